@@ -8,6 +8,10 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from mpdf_ros.config.robot import Subscribed
 from mpdf_ros.config.section import Fraction, Label, Milliseconds, Section
 
+MAX_MESSAGE_BYTES = 4 * 2**20
+"""Serialised. A larger message is not decoded, since that alone would take many deadlines."""
+TOO_LARGE = f"a message may have at most {MAX_MESSAGE_BYTES >> 20} MiB"
+
 Item = TypeVar("Item")
 
 
