@@ -10,11 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from mpdf_ros.core.arrays import Flags, Floats, Integers
+from mpdf_ros.replay import calibration
+from mpdf_ros.replay.calibration import BINS, bins_of
 
 STRETCHES = 40
 REDRAWS = 1000
 Z = 1.96
-BINS = 10
 RANKS = 512
 
 
@@ -52,17 +53,17 @@ def wilson(hits: float, count: float, z: float) -> tuple[float, float]:
 
 
 def calibration_error(confidence: Floats, right: Flags) -> Estimate | None:
-    """ECE = Σ over ten bins of |Σ (confidence − right)| / count.
+    """The expected calibration error.
 
     Noise only ever adds to it, so redrawn values would sit too high. By the triangle inequality it
     is off by no more than the bins' own errors added up, and that sum is what is redrawn.
     """
     if not len(right):
         return None
-    bins = _bins(confidence)
+    bins = bins_of(confidence)
     counts = _totals(bins, BINS, np.ones(len(right))).sum(1, keepdims=True)
     gaps = _totals(bins, BINS, confidence - right) / counts
-    value = float(np.abs(gaps[0]).sum())
+    value = calibration.calibration_error(confidence, right)
     noise = float(np.quantile(np.abs(gaps[1:] - gaps[0]).sum(1), 0.95))
     return Estimate(value, max(value - noise, 0.0), min(value + noise, 1.0), len(right))
 
@@ -101,15 +102,11 @@ def coincidence(first: Flags, second: Flags) -> Estimate | None:
 
 def reliability(confidence: Floats, right: Flags) -> tuple[Floats, Floats, Integers]:
     """The mean confidence, the accuracy and the count of each bin that is not empty."""
-    bins = _bins(confidence)
+    bins = bins_of(confidence)
     counts = np.bincount(bins, minlength=BINS)
     stated, hits = (np.bincount(bins, v, BINS)[counts > 0] for v in (confidence, 1.0 * right))
     counts = counts[counts > 0]
     return stated / counts, hits / counts, counts
-
-
-def _bins(confidence: Floats) -> Integers:
-    return np.minimum((confidence * BINS).astype(np.int64), BINS - 1)
 
 
 def _totals(cells: Integers, size: int, values: Floats) -> Floats:
