@@ -69,6 +69,9 @@ class ClassMap:
             for name, meaning in self._meanings.items()
             if not isinstance(meaning, Signal) and len(meaning) == 1 and name not in self._numbered
         }
+        as_they_are = all(self._plain.get(label) == i for i, label in enumerate(labels))
+        self._label_ids = self.labels if as_they_are else None
+        """The class ids of a message that has a score for each label, in their order."""
         self._mapped = {i for m in mapped.values() if not isinstance(m, Signal) for i in m}
 
     def resolve(self, key: str, words: Sequence[str]) -> Meaning:
@@ -131,9 +134,11 @@ class ClassMap:
 
     def scored(self, class_ids: Sequence[Any], scores: Sequence[float]) -> Reading:
         """Rival classes with their scores: all of them, or the top few."""
+        values = probabilities(scores, self._section.score)
+        if class_ids == self._label_ids:
+            return _normalised(values)
         said: dict[int, float] = {}
         signal, signal_score = Signal.IGNORE, -1.0
-        values = probabilities(scores, self._section.score)
         for class_id, value in zip(class_ids, values, strict=True):
             if isinstance(class_id, str) and (index := self._plain.get(class_id)) is not None:
                 said[index] = said.get(index, 0.0) + value
@@ -161,7 +166,11 @@ class ClassMap:
                 share = min(share, 0.99 * top)
             for index in rest:
                 values[index] = share
-        total = sum(values)
-        if total == 0:
-            raise BadMessage("every score is zero")
-        return np.array([value / total for value in values])
+        return _normalised(values)
+
+
+def _normalised(values: list[float]) -> Floats:
+    total = sum(values)
+    if total == 0:
+        raise BadMessage("every score is zero")
+    return np.array(values, np.float64) / total

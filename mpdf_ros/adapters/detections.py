@@ -6,28 +6,29 @@ from typing import Any
 import numpy as np
 
 from mpdf_ros.adapters.classes import ClassMap, Meaning, probability
-from mpdf_ros.adapters.reading import BadMessage, Reading, Signal
+from mpdf_ros.adapters.reading import BadMessage, Reading, Signal, refuse_too_many
 from mpdf_ros.config.inputs import InputConfig
 
 
-def hypotheses(holder: Any) -> list[tuple[Any, float]]:
-    """The class ids and scores of a classification, or of one detection."""
+def hypotheses(holder: Any) -> tuple[list[Any], list[float]]:
+    """The class ids and the scores of a classification, or of one detection."""
     if not hasattr(holder, "results"):  # yolo_msgs
-        return [(holder.class_name or holder.class_id, holder.score)]
+        return [holder.class_name or holder.class_id], [holder.score]
     results = holder.results
+    refuse_too_many(len(results))
     if len(results) and hasattr(results[0], "hypothesis"):
         results = [result.hypothesis for result in results]
     if len(results) and not hasattr(results[0], "class_id"):  # before Galactic
-        return [(result.id, result.score) for result in results]
-    return [(result.class_id, result.score) for result in results]
+        return [result.id for result in results], [result.score for result in results]
+    return [result.class_id for result in results], [result.score for result in results]
 
 
 def known_hypotheses(detection: Any, classes: ClassMap) -> list[tuple[Any, float]]:
-    """As `hypotheses`, but a YOLO class goes by its number if the config knows it only by that."""
+    """Each class with its score. A YOLO class goes by its number if the config knows only that."""
     name = getattr(detection, "class_name", None)
     if name and not classes.knows(name) and classes.knows(detection.class_id):
         return [(detection.class_id, detection.score)]
-    return hypotheses(detection)
+    return list(zip(*hypotheses(detection), strict=True))
 
 
 def corners(bbox: Any) -> tuple[float, float, float, float]:
@@ -49,9 +50,12 @@ class Presence:
         self._nothing: Meaning = classes.nothing_there(safe_index)
 
     def read(self, message: Any, _stamp_ns: int) -> Reading:
+        detections = getattr(message, "detections", [message])
+        refuse_too_many(len(detections))
+        refuse_too_many(sum(len(getattr(detection, "results", ())) for detection in detections))
         best: dict[int, float] = {}
         problem, blind = None, False
-        for detection in getattr(message, "detections", [message]):
+        for detection in detections:
             try:
                 blind |= self._add(detection, best)
             except BadMessage as error:

@@ -1,17 +1,15 @@
 """Routes each message to the sections of the config that read its topic."""
 
 import logging
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import compress
 from typing import Any
 
 from mpdf_ros.adapters.paths import FieldPath, NoSuchElement, as_text, field_names
 from mpdf_ros.adapters.reading import BadMessage, Reader, Reading, Signal
 from mpdf_ros.adapters.section import SectionReader
-from mpdf_ros.adapters.stamps import clock_fault, header_stamp_ns, is_unset
+from mpdf_ros.adapters.stamps import UNSET, clock_fault, header_stamp_ns
 from mpdf_ros.config import Config
 from mpdf_ros.config.inputs import InputConfig
 from mpdf_ros.config.schema import HindsightConfig, RefineConfig, SourceConfig
@@ -32,10 +30,10 @@ class Route:
     key_path: FieldPath
     readers: dict[tuple[str, str], Reader] = field(default_factory=dict)
 
-    @cached_property
-    def is_source(self) -> bool:
-        """Cached, because `isinstance` is slow for pydantic's classes."""
-        return isinstance(self.section, SourceConfig)
+    def __post_init__(self) -> None:
+        # Once, because `isinstance` is slow for pydantic's classes.
+        self.is_source = isinstance(self.section, SourceConfig)
+        self.is_refinement = isinstance(self.section, RefineConfig)
 
     def reader(self, topic: str, type_name: str, fields: Collection[str]) -> Reader:
         if (topic, type_name) not in self.readers:
@@ -71,12 +69,16 @@ class Inputs:
         self.topics: tuple[str, ...] = tuple({**self._by_topic, **self._by_key_topic})
         """Every topic to read, spelled as in the config. Give the methods these spellings."""
 
+    def routes(self, topic: str) -> Sequence[Route]:
+        """The sections that read this topic's messages."""
+        return self._by_topic.get(topic, ())
+
     def check(self, topic: str, type_name: str, fields: Collection[str] = ()) -> None:
         """Raise `InputError` if the config does not say enough to read this type.
 
         With the names of its `fields`, a type of the user's own can be recognised by its layout.
         """
-        for route in self._by_topic.get(topic, ()):
+        for route in self.routes(topic):
             with _prefixed(route.key):
                 route.reader(topic, type_name, fields)
 
@@ -86,30 +88,33 @@ class Inputs:
         for route in self._by_topic.get(topic, ()):
             stamp_ns = self._stamp(route, topic, message, received_ns)
             if stamp_ns is None:
-                events.append(Malformed(route.key, _clock_advice(topic, "is zero")))
+                events.append(Malformed(route.key, _clock_advice(topic, UNSET)))
             else:
-                events += self._read(route, topic, type_name, message, stamp_ns)
+                events += self.read(route, topic, type_name, message, stamp_ns)
         return events
 
     def refinement(self, source: str, type_name: str, message: Any, stamp_ns: int) -> list[Event]:
         """A service's reply about `stamp_ns`. It always ends with a `Refinement`."""
         route = self._by_key[f"sources.{source}.refine"]
-        return self._read(route, "the reply", type_name, message, stamp_ns)
+        return self.read(route, "the reply", type_name, message, stamp_ns)
 
     def _stamp(self, route: Route, topic: str, message: Any, received_ns: int) -> int | None:
         stamp_ns = header_stamp_ns(message) if route.section.stamp == "header" else None
         if stamp_ns is None:
             return received_ns
-        if is_unset(stamp_ns, received_ns) and not route.is_source:
+        if (fault := clock_fault(stamp_ns, received_ns)) is None:
+            return stamp_ns
+        if fault == UNSET and not route.is_source:
             return None  # a guess at the instant would grade or refine the wrong decision
-        if topic not in self._warned and (fault := clock_fault(stamp_ns, received_ns)):
+        if topic not in self._warned:
             self._warned.add(topic)
             self._warn(f"{route.key}: {_clock_advice(topic, fault)}")
-        return received_ns if is_unset(stamp_ns, received_ns) else stamp_ns
+        return received_ns if fault == UNSET else stamp_ns
 
-    def _read(
+    def read(
         self, route: Route, topic: str, type_name: str, message: Any, stamp_ns: int
     ) -> list[Event]:
+        """What a message says to one section. It is the method that a subclass replaces."""
         events: list[Event] = []
         reading: Reading = Signal.IGNORE
         try:
@@ -127,7 +132,7 @@ class Inputs:
         if route.is_source:
             if reading is not Signal.IGNORE:
                 events.append(Opinion(route.name, stamp_ns, values))
-        elif isinstance(route.section, RefineConfig):
+        elif route.is_refinement:
             events.append(Refinement(route.name, stamp_ns, values))
         else:
             events += self._outcome(route, reading, stamp_ns)
@@ -139,7 +144,8 @@ class Inputs:
         if not isinstance(reading, Signal):
             values = reading.tolist()
             top = max(values)
-            labels = tuple(compress(self._labels, (value >= top - 1e-12 for value in values)))
+            least = top - 1e-12
+            labels = tuple([self._labels[i] for i, value in enumerate(values) if value >= least])
             unreportable = section.labels and not set(labels) <= set(section.labels)
             unsure = top * len(labels) < section.min_score or len(labels) == len(reading)
             if unreportable or unsure:
@@ -166,7 +172,7 @@ class Inputs:
 
 
 def _clock_advice(topic: str, fault: str) -> str:
-    unless = "" if fault == "is zero" else "unless all topics share that clock, "
+    unless = "" if fault == UNSET else "unless all topics share that clock, "
     return f"the header.stamp of {topic} {fault}; {unless}set 'stamp: receive'"
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mpdf_ros.adapters.classes import ClassMap
-from mpdf_ros.adapters.reading import BadMessage, Reading, Signal
+from mpdf_ros.adapters.reading import BadMessage, Reading, Signal, refuse_too_many
 from mpdf_ros.config.inputs import ScanConfig, ThresholdConfig
 from mpdf_ros.config.section import nanoseconds
 
@@ -26,6 +26,7 @@ def range_distance(message: Any) -> float:
 
 def scan_distance(message: Any, scan: ScanConfig, threshold: ThresholdConfig) -> float:
     """The distance within which a `sensor_msgs/LaserScan` has `min_points` points."""
+    refuse_too_many(len(message.ranges))
     ranges = np.asarray(message.ranges, dtype=np.float64)
     first = message.angle_min - math.radians(scan.direction_deg)
     if not (abs(message.angle_min) < 2 * math.tau and abs(message.angle_increment) <= math.tau):

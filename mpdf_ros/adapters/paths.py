@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mpdf_ros.adapters.reading import BadMessage
+from mpdf_ros.adapters.reading import BadMessage, refuse_too_many
 from mpdf_ros.config.section import suggest
 from mpdf_ros.errors import InputError
 
@@ -42,7 +42,9 @@ class FieldPath:
             found = [self._field(value, name) for value in found]
             if selector is not None:
                 found = [item for array in found for item in self._pick(array, selector, key)]
+                refuse_too_many(len(found))
         if found and _is_array(found[0]):
+            refuse_too_many(sum(map(len, found)))
             return [item for array in found for item in array]
         return found
 
@@ -59,9 +61,11 @@ class FieldPath:
     def _pick(self, array: Any, selector: str, key: str | None) -> Sequence[Any]:
         if not _is_array(array):
             raise BadMessage(f"the path '{self._text}' has [] on a field that is no array")
+        names, equals, wanted = selector.partition("=")
+        if equals or not selector:
+            refuse_too_many(len(array))
         if not selector:
             return list(array)
-        names, equals, wanted = selector.partition("=")
         if equals:
             target = key if wanted == KEY else wanted.strip("'\"")
             picked = [item for item in array if as_text(self._follow(item, names)) == target]

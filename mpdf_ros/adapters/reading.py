@@ -6,6 +6,9 @@ from typing import Any
 
 from mpdf_ros.core.arrays import Floats
 
+MAX_ELEMENTS = 2**15
+"""The classes, detections, beams or numbers in one message. ImageNet-21k's classes fit."""
+
 
 class Signal(Enum):
     """A message that gives no probabilities. The values are the words of the config."""
@@ -26,3 +29,11 @@ class BadMessage(Exception):
     def __init__(self, problem: str, rest: Reading = Signal.IGNORE) -> None:
         super().__init__(problem)
         self.rest = rest
+
+
+def refuse_too_many(count: int) -> None:
+    """Call it before the work for each element, so that no message takes many deadlines."""
+    if count > MAX_ELEMENTS:
+        raise BadMessage(
+            f"a message may have at most {MAX_ELEMENTS} classes, detections or numbers"
+        )

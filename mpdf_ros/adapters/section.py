@@ -118,10 +118,10 @@ class SectionReader:
         return least
 
     def _classification(self, message: Any, _stamp_ns: int) -> Reading:
-        found = hypotheses(message)
-        if not found:
+        class_ids, scores = hypotheses(message)
+        if not scores:
             return self._classes.bare(self._nothing)
-        return self._classes.scored(*zip(*found, strict=True))
+        return self._classes.scored(class_ids, scores)
 
     def _trigger(self, reply: Any, _stamp_ns: int) -> Reading:
         if not reply.success:

@@ -5,6 +5,8 @@ from typing import Any
 SECOND_NS = 1_000_000_000
 MAX_AHEAD_NS = SECOND_NS
 MAX_BEHIND_NS = 3600 * SECOND_NS
+UNSET = "is zero"
+"""The fault of a stamp that nobody filled in."""
 
 
 def header_stamp_ns(message: Any) -> int | None:
@@ -23,7 +25,7 @@ def is_unset(stamp_ns: int, received_ns: int) -> bool:
 def clock_fault(stamp_ns: int, received_ns: int) -> str | None:
     """What is wrong with a stamp, in words that follow "the header.stamp"."""
     if is_unset(stamp_ns, received_ns):
-        return "is zero"
+        return UNSET
     if stamp_ns - received_ns > MAX_AHEAD_NS:
         return "runs ahead of the clock"
     if received_ns - stamp_ns > MAX_BEHIND_NS:

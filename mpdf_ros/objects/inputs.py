@@ -47,7 +47,7 @@ class ObjectInputs(Inputs):
             return [Malformed(f"objects.{key}", f"not the usual layout of {type_name}: {error}")]
         return super().events(topic, type_name, message, received_ns)
 
-    def _read(
+    def read(
         self, route: Route, topic: str, type_name: str, message: Any, stamp_ns: int
     ) -> list[Event]:
         events: list[Event] = []

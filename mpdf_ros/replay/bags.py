@@ -7,15 +7,18 @@ import weakref
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import zstandard
+
+from mpdf_ros.config.inputs import MAX_MESSAGE_BYTES, TOO_LARGE
 from mpdf_ros.config.section import suggest
 from mpdf_ros.errors import InputError
 from mpdf_ros.replay.formats.base import Channel, Raw, in_order, topic_name
 from mpdf_ros.replay.formats.folder import find_files, open_file
-from mpdf_ros.replay.message_types import Decoder, MessageTypes
+from mpdf_ros.replay.message_types import MessageTypes
 
 MAX_UNDECODED = 20
 """A topic that starts with this many undecodable messages has another layout than we think."""
@@ -31,13 +34,14 @@ class Topic:
     count: int
 
 
-@dataclass(frozen=True)
-class Message:
+class Message(NamedTuple):
     topic: str
     type_name: str
     received_ns: int
     content: Any
-    """None if its bytes are damaged."""
+    """None if it was not decoded."""
+    problem: str = ""
+    """Why not."""
 
 
 class Bag:
@@ -51,9 +55,8 @@ class Bag:
         progress: Progress | None,
     ) -> None:
         self.path = path
-        self._types = types
         self._progress = progress
-        self._decoders: dict[Channel, Decoder] = {}
+        self._decoder = cache(types.decoder)
         self._said: dict[str, None] = {}
         self._warn: Callable[[str], None] = lambda _: None  # an error will sum these up
         opened = [open_file(file, self._scratch, self.warn) for file in find_files(path, self.warn)]
@@ -95,33 +98,27 @@ class Bag:
     def messages(self, names: Collection[str], limit: int | None = None) -> Iterator[Message]:
         """These topics in order of receipt, each up to `limit`. No other message is decoded."""
         topics = {topic.name: topic for topic in map(self.find, names) if topic is not None}
-        left = {name: min(topic.count, limit or 0) for name, topic in topics.items()}
         raws: Iterable[Raw] = in_order((f.start_ns, partial(f.read, topics)) for f in self._files)
-        if self._progress and not limit:
+        if limit:
+            raws = _first(raws, {name: min(topic.count, limit) for name, topic in topics.items()})
+        elif self._progress:
             raws = self._progress(raws, sum(topic.count for topic in topics.values()))
-        failures: Counter[str] = Counter()
-        decoded: set[str] = set()
+        patience = {name: min(topic.count, MAX_UNDECODED) for name, topic in topics.items()}
         for received_ns, channel, data in raws:
-            name = channel.topic
-            if limit and not left[name]:
-                continue
-            content = self._decoder(channel).decode(data)
-            if content is not None:
-                decoded.add(name)
-            elif name not in decoded:
-                failures[name] += 1
-                if failures[name] >= min(MAX_UNDECODED, topics[name].count):
-                    raise _misfit(topics[name])
-            yield Message(name, channel.type_name, received_ns, content)
-            if limit:
-                left[name] -= 1
-                if not any(left.values()):
-                    return
-
-    def _decoder(self, channel: Channel) -> Decoder:
-        if channel not in self._decoders:
-            self._decoders[channel] = self._types.decoder(channel)
-        return self._decoders[channel]
+            name, type_name, wire_format, _ = channel
+            if data.startswith(zstandard.FRAME_HEADER) and wire_format == "cdr":
+                data = _unpacked(data)
+            if len(data) > MAX_MESSAGE_BYTES:
+                yield Message(name, type_name, received_ns, None, TOO_LARGE)
+            elif (content := self._decoder(channel).decode(data)) is not None:
+                patience.pop(name, None)
+                yield Message(name, type_name, received_ns, content)
+            else:
+                if name in patience:
+                    patience[name] -= 1
+                    if patience[name] <= 0:
+                        raise _misfit(topics[name])
+                yield Message(name, type_name, received_ns, None, "its bytes cannot be decoded")
 
     def _list_topics(self) -> None:
         counts: Counter[str] = Counter()
@@ -137,6 +134,24 @@ class Bag:
         folder = tempfile.mkdtemp(prefix="mpdf-bag-")
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         return Path(folder)
+
+
+def _first(raws: Iterable[Raw], left: dict[str, int]) -> Iterator[Raw]:
+    """So many of each topic."""
+    for raw in raws:
+        if left[topic := raw[1].topic]:
+            left[topic] -= 1
+            yield raw
+        if not any(left.values()):
+            return
+
+
+def _unpacked(data: bytes) -> bytes:
+    """A message that was compressed by itself, up to the byte that shows it to be too large."""
+    try:
+        return zstandard.ZstdDecompressor().stream_reader(data).read(MAX_MESSAGE_BYTES + 1)
+    except zstandard.ZstdError:
+        return data
 
 
 def _misfit(topic: Topic) -> InputError:

@@ -24,14 +24,12 @@ def bag_events(bag: Bag | Path | str, config: Config) -> Iterator[tuple[int, Eve
             spellings.setdefault(topic.name, []).append(spelling)
 
     def stream() -> Iterator[tuple[int, Event]]:
-        for message in bag.messages(spellings):
-            now_ns = message.received_ns
-            if message.content is None:
-                key = keys.get(message.topic, "objects")
-                yield now_ns, Malformed(key, "its bytes cannot be decoded")
+        for name, type_name, now_ns, content, problem in bag.messages(spellings):
+            if problem:
+                yield now_ns, Malformed(keys.get(name, "objects"), problem)
                 continue
-            for spelling in spellings[message.topic]:
-                for event in inputs.events(spelling, message.type_name, message.content, now_ns):
+            for spelling in spellings[name]:
+                for event in inputs.events(spelling, type_name, content, now_ns):
                     yield now_ns, event
 
     return _with_opinions(stream(), bag)

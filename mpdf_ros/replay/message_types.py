@@ -4,11 +4,9 @@ import functools
 import re
 import struct
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import zstandard
 from rosbags.interfaces import Nodetype
 from rosbags.interfaces.typing import Typesdict
 from rosbags.serde import SerdeError
@@ -30,8 +28,10 @@ DISTROS = [store.value[5:] for store in Stores if store.value.startswith("ros2_"
 LIKELY_DISTROS = ("humble", "jazzy", "foxy", "galactic")
 """Tried in turn on a bag without definitions. A message of another layout has the wrong length."""
 
-_MISFIT = (SerdeError, struct.error, ValueError, IndexError, AssertionError, RecursionError)
-"""What rosbags raises, by release, for bytes that do not fit a layout."""
+_MISFIT = (SerdeError, struct.error, ValueError, LookupError, AssertionError)
+"""What is raised for bytes that do not fit a layout. It differs among releases of rosbags."""
+_TOO_DEEP = (RecursionError, SyntaxError)
+"""What is raised for a type that contains itself, or is nested as if it did."""
 _TYPE_NAME = re.compile(r"([A-Za-z]\w*)/(?:(msg|srv|action)/)?([A-Za-z]\w*)", re.ASCII)
 _IDL_HEADING = re.compile(r"^={80}\nIDL: .*\n", re.MULTILINE)
 
@@ -58,9 +58,6 @@ class Decoder:
 
     def decode(self, data: bytes) -> Any:
         """The message, or None."""
-        if not self._ros1 and data.startswith(zstandard.FRAME_HEADER):
-            with suppress(zstandard.ZstdError):
-                data = zstandard.ZstdDecompressor().decompressobj().decompress(data)
         if (message := self._try(self._stores[0], data)) is not None:
             return message
         self._stores += self._untried
@@ -74,7 +71,7 @@ class Decoder:
         read = store.deserialize_ros1 if self._ros1 else store.deserialize_cdr
         try:
             return read(data, self._type_name)
-        except _MISFIT:
+        except (*_MISFIT, *_TOO_DEEP):
             return None
 
 
@@ -156,7 +153,7 @@ def _own_store(definition: str, type_name: str) -> Typestore | None:
     try:
         fields = get_typestore(Stores.EMPTY).fielddefs | _parse(definition, type_name)
         return _store(_gather(type_name, fields, {}))
-    except (KeyError, TypesysError, SyntaxError, RecursionError):
+    except (KeyError, TypesysError, *_TOO_DEEP):
         return None
 
 

@@ -1,5 +1,6 @@
 import math
 import random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from example_messages import (
     results,
 )
 from mpdf_ros.adapters import Inputs
+from mpdf_ros.adapters.reading import MAX_ELEMENTS
 from mpdf_ros.config import Config
 from mpdf_ros.core.events import Malformed, Opinion, Outcome, Refinement
 
@@ -143,3 +145,44 @@ def test_no_content_raises_or_gives_anything_but_a_distribution():
         assert len(said) > 10
         assert said.min() >= 0
         assert said.sum(axis=1) == pytest.approx(1)
+
+
+def one_of(count, **fields):
+    """So many references to one message, since only their number matters."""
+    return [SimpleNamespace(**fields)] * count
+
+
+NEAR = {"threshold": {"at": 1, "labels": ["a", "b"]}}
+SCAN = {"angle_min": 0, "angle_increment": 1e-4, "range_min": 0, "range_max": 9}
+CROWDS = {
+    "classes": ({}, CLASSIFICATION, lambda n: {"results": one_of(n, class_id="a", score=1e-5)}),
+    "detections": ({}, DETECTIONS, lambda n: {"detections": one_of(n, results=[])}),
+    "classes of detections": (
+        {},
+        DETECTIONS,
+        lambda n: {
+            "detections": [
+                SimpleNamespace(results=one_of(part, class_id="a", score=1)) for part in (n - 9, 9)
+            ]
+        },
+    ),
+    "numbers": (NEAR, "std_msgs/msg/Float32MultiArray", lambda n: {"data": np.ones(n)}),
+    "beams": (NEAR, "sensor_msgs/msg/LaserScan", lambda n: {"ranges": np.ones(n), **SCAN}),
+    "a search": ({"field": "all[id=7].name"}, "my/msg/All", lambda n: {"all": one_of(n, id=1)}),
+}
+
+
+@pytest.mark.parametrize(("keys", "type_name", "fields"), CROWDS.values(), ids=CROWDS)
+def test_a_message_past_the_limit_is_skipped_and_one_at_it_is_read(keys, type_name, fields):
+    reader = inputs(keys)
+    (read,) = reader.events("/in", type_name, SimpleNamespace(**fields(MAX_ELEMENTS)), NOW)
+    (skipped,) = reader.events("/in", type_name, SimpleNamespace(**fields(MAX_ELEMENTS + 1)), NOW)
+    assert isinstance(read, Opinion)
+    assert "at most 32768" in skipped.problem
+
+
+def test_one_element_of_a_huge_array_can_be_read():
+    source, data = Source(field="data[5]", **NEAR), np.zeros(MAX_ELEMENTS + 1)
+    assert (
+        Source(field="data[5]", **NEAR).says("std_msgs/msg/Float32MultiArray", data=ranges)[0] > 0.9
+    )

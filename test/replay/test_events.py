@@ -5,8 +5,9 @@ from contextlib import closing
 import pytest
 
 from example_bags import LABELS, opinions, truths, write_entries, write_typed_sqlite
-from example_messages import NOW, types
+from example_messages import NOW, STRING, types
 from mpdf_ros.config import Config
+from mpdf_ros.config.inputs import MAX_MESSAGE_BYTES
 from mpdf_ros.core.events import Malformed, Opinion, Outcome
 from mpdf_ros.errors import InputError
 from mpdf_ros.replay.bags import open_bag
@@ -66,3 +67,14 @@ def test_a_message_with_damaged_bytes_is_counted_and_skipped(tmp_path):
         database.commit()
     events = Counter(type(event) for _, event in bag_events(file, config("")))
     assert events == {Opinion: 28, Malformed: 2}
+
+
+@pytest.mark.parametrize("compression", [None, "MESSAGE"])
+def test_a_message_past_the_size_limit_is_counted_and_skipped(tmp_path, compression):
+    fits = MAX_MESSAGE_BYTES - 9  # the header, the length and the final zero
+    texts = ["mud".ljust(length) for length in (fits + 1, fits, 5 * fits, 3)]
+    entries = [("/camera/class", STRING, NOW + i, {"data": text}) for i, text in enumerate(texts)]
+    file = write_typed_sqlite(tmp_path / "bag", entries, types(), compression)
+    events = [event for _, event in bag_events(file, config(""))]
+    assert [type(event) for event in events] == [Malformed, Opinion, Malformed, Opinion]
+    assert events[0] == Malformed("sources.camera", "a message may have at most 4 MiB")

@@ -35,7 +35,7 @@ def test_a_range_without_a_definition_is_read_in_either_layout(tmp_path, distro)
 )
 def test_detections_without_a_definition_are_read(tmp_path, distro, found):
     path = undefined(tmp_path, DETECTIONS, {"detections": [found]}, distro)
-    assert hypotheses(only_message(open_bag(path)).detections[0]) == [("car", 0.5)]
+    assert hypotheses(only_message(open_bag(path)).detections[0]) == (["car"], [0.5])
 
 
 def test_a_type_of_the_users_own_needs_its_msg_files(tmp_path):

@@ -1,14 +1,15 @@
 """What every kind of bag file offers, and how its pieces are put in order."""
 
 import heapq
+import math
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Channel:
+class Channel(NamedTuple):
     topic: str
     type_name: str
     wire_format: str
@@ -61,5 +62,17 @@ def in_order(pieces: Iterable[Piece]) -> Iterator[Raw]:
         else:
             _, rank, raw, rest = heapq.heappop(heap)
             yield raw
-        if (following := next(rest, None)) is not None:
-            heapq.heappush(heap, (following[0], rank, following, rest))
+        rival_ns = min(heap[0][0] if heap else math.inf, waiting[-1][0] if waiting else math.inf)
+        for raw in rest:
+            if raw[0] >= rival_ns:
+                heapq.heappush(heap, (raw[0], rank, raw, rest))
+                break
+            yield raw
+
+
+def by_receipt(
+    messages: Iterable[tuple[int, int, bytes]], wanted: dict[int, Channel]
+) -> Iterator[Raw]:
+    """The wanted ones of these times, channel ids and bytes, in order."""
+    found = [(time_ns, wanted[key], data) for time_ns, key, data in messages if key in wanted]
+    return iter(sorted(found, key=itemgetter(0)))

@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 import lz4.frame  # type: ignore[import-untyped]
 import zstandard
 
-from mpdf_ros.replay.formats.base import BagFile, Channel, Raw, in_order
+from mpdf_ros.replay.formats.base import BagFile, Channel, Raw, by_receipt, in_order
 
 LOOSE_BYTES = 1 << 20
 """Records that stand outside any chunk are read in runs of this size."""
@@ -73,10 +73,7 @@ class ChunkedFile(BagFile):
             )
 
     def _sorted(self, file: BinaryIO, chunk: Chunk, wanted: dict[int, Channel]) -> Iterator[Raw]:
-        found = [
-            (t, wanted[key], data) for t, key, data in self._load(file, chunk) if key in wanted
-        ]
-        return iter(sorted(found, key=lambda raw: raw[0]))
+        return by_receipt(self._load(file, chunk), wanted)
 
     def _load(self, file: BinaryIO, chunk: Chunk) -> Iterator[tuple[int, int, bytes]]:
         """A chunk that the file's end cuts short gives the messages before the cut."""

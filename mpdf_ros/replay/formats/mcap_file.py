@@ -82,11 +82,12 @@ class McapFile(ChunkedFile):
 
 
 def _records(data: bytes) -> Iterator[tuple[int, bytes]]:
-    end = 0
-    while end < len(data):
+    end, size = 0, len(data)
+    while end < size:
         opcode, length = _RECORD.unpack_from(data, end)
-        start, end = end + _RECORD.size, end + _RECORD.size + length
-        if end > len(data) or opcode == 0:
+        start = end + _RECORD.size
+        end = start + length
+        if end > size or opcode == 0:
             raise EOFError
         yield opcode, data[start:end]
 

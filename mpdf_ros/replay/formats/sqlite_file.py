@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from mpdf_ros.replay.formats.base import BagFile, Channel, Raw, in_order, topic_name
+from mpdf_ros.replay.formats.base import BagFile, Channel, Raw, by_receipt, in_order, topic_name
 from mpdf_ros.replay.formats.sqlite_pages import Pages
 
 MAGIC = b"SQLite format 3\0"
@@ -91,10 +91,7 @@ class SqliteFile(BagFile):
                 self.report("is damaged; the messages after the damage are lost")
 
     def _sorted(self, run: range, wanted: dict[int, Channel]) -> Iterator[Raw]:
-        found = [
-            (t, wanted[key], data) for t, key, data in self._pages.messages(run) if key in wanted
-        ]
-        return iter(sorted(found, key=lambda raw: raw[0]))
+        return by_receipt(self._pages.messages(run), wanted)
 
 
 def write_ahead_log(path: Path) -> Path | None:

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 
+from mpdf_ros.adapters.stamps import UNSET
 from mpdf_ros.core.timeline import SKEW_NS
 from mpdf_ros.escaping import printable
 from mpdf_ros.replay.bags import Bag
@@ -45,7 +46,7 @@ class Draft:
         self.names = _source_names([survey.name for survey in roles.sources])
         delays = [survey.delay_ms() for survey in roles.sources]
         # Stamps on a simulator's clock are good, as long as every source has them.
-        self._one_clock = all(s.stamped and s.fault != "is zero" for s in roles.sources) and (
+        self._one_clock = all(s.stamped and s.fault != UNSET for s in roles.sources) and (
             max(delays, default=0) - min(delays, default=0) < SKEW_NS / 1e6
         )
 
@@ -133,7 +134,7 @@ class Draft:
             yield "scan: {sector_deg: 60, min_points: 2}  # or corridor_m: the robot's width"
 
     def _by_receipt(self, survey: Survey) -> bool:
-        if survey.fault == "is zero":
+        if survey.fault == UNSET:
             return True
         if self._one_clock:
             sound = self._roles.sources[0].fault is None

@@ -96,7 +96,7 @@ class Survey:
             score = getattr(content, self.score_field) if self.score_field else None
             return [(getattr(content, self.class_field or "data"), score)]
         holders = getattr(content, "detections", [content])
-        return [pair for holder in holders for pair in hypotheses(holder)]
+        return [pair for holder in holders for pair in zip(*hypotheses(holder), strict=True)]
 
 
 def _size(score: float) -> str:
