@@ -183,6 +183,4 @@ def test_a_message_past_the_limit_is_skipped_and_one_at_it_is_read(keys, type_na
 
 def test_one_element_of_a_huge_array_can_be_read():
     source, data = Source(field="data[5]", **NEAR), np.zeros(MAX_ELEMENTS + 1)
-    assert (
-        Source(field="data[5]", **NEAR).says("std_msgs/msg/Float32MultiArray", data=ranges)[0] > 0.9
-    )
+    assert source.says("std_msgs/msg/Float32MultiArray", data=data)[0] > 0.9
