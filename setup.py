@@ -1,10 +1,23 @@
 from glob import glob
+from runpy import run_path
 
-from setuptools import find_packages, setup
+import numpy
+from setuptools import Extension, find_packages, setup
 
 NAME = "mpdf_ros"
 SHARE = f"share/{NAME}"
 NODES = ("agent", "arbiter", "brake", "simulator", "team_demo", "team_member")
+DIGEST = run_path(f"{NAME}/twins/sources.py")["digest"]()
+TWINS = Extension(
+    f"{NAME}.twins._built",
+    [f"{NAME}/twins/module.cpp"],
+    depends=glob(f"{NAME}/twins/*.hpp"),
+    include_dirs=[numpy.get_include()],
+    define_macros=[("SOURCES_DIGEST", DIGEST)],
+    # Unfused arithmetic rounds alike on a laptop and on a Jetson.
+    extra_compile_args=["-std=c++17", "-O3", "-g0", "-ffp-contract=off", "-fno-trapping-math"],
+    optional=True,  # with no compiler the same functions run in numpy
+)
 
 setup(
     name=NAME,
@@ -13,7 +26,8 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed", "models/*"], "": ["*.html", "*.js", "*.css", "*.yaml"]},
+    package_data={NAME: ["py.typed", "models/*"], "": ["*.html", "*.js", "*.css", "*.yaml", "*.?pp"]},
+    ext_modules=[TWINS],
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (SHARE, ["package.xml"]),

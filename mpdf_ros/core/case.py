@@ -4,7 +4,7 @@ With `N` sources and `C` labels, both in the config's order, there are `2N` chan
 is the first opinion of source `i`, and channel `N + i` its refined one.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 
 from mpdf_ros.core.arrays import Flags, Floats, Integers
 
@@ -24,7 +24,7 @@ class Case:
     def with_opinion(self, channel: int, probabilities: Floats) -> "Case":
         opinions, heard = self.opinions.copy(), self.heard.copy()
         opinions[channel], heard[channel] = probabilities, True
-        return replace(self, opinions=opinions, heard=heard)
+        return Case(self.stamp_ns, opinions, heard, self.stamps)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,16 @@ class Grade:
     """(C,) The labels that the outcome's origin can report. Unless all, it is selective."""
     fresh: Flags
     """(2N,) The heard channels whose opinion no earlier grade has covered."""
+    truth: int | None = field(init=False)
+    """The one label that is possible, if there is just one."""
+    selective: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        possible = self.possible.tolist()
+        truth = possible.index(True) if possible.count(True) == 1 else None
+        vars(self).update(truth=truth, selective=not all(self.reportable.tolist()))
 
     @property
-    def truth(self) -> int | None:
-        return int(self.possible.argmax()) if self.possible.sum() == 1 else None
+    def tells_apart(self) -> bool:
+        """Whether it ruled out any label that it could have reported."""
+        return True in (self.reportable > self.possible).tolist()

@@ -14,13 +14,21 @@ from mpdf_ros.core.arrays import Floats
 from mpdf_ros.core.case import Grade
 from mpdf_ros.core.costs import Costs
 from mpdf_ros.core.record import Record
+from mpdf_ros.twins import compiled
 
 
 @dataclass(frozen=True, eq=False)
 class Credit:
-    own: Floats
-    """(N,) Each is −1, 0 or 1, as is `team`."""
-    team: Floats
+    parts: Floats
+    """(3, N) Whether each agent was heard, then its `own` and `team` credit: −1, 0 or 1."""
+
+    @property
+    def own(self) -> Floats:
+        return np.asarray(self.parts[1])
+
+    @property
+    def team(self) -> Floats:
+        return np.asarray(self.parts[2])
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +42,15 @@ class Graded:
 
 
 def assign_credit(record: Record, truth: int, costs: Costs) -> Credit:
+    return Credit(_earned(record, truth, costs))
+
+
+@compiled
+def _earned(record: Record, truth: int, costs: Costs) -> Floats:
     count = len(record.without)
     heard, stayed, refined = record.case.heard[:count], record.voting[:count], record.voting[count:]
     right = record.case.opinions.argmax(1) == truth
     group = float(costs.choose(np.array(record.decision.probabilities)) == truth)
     after = np.where(stayed, np.where(refined, right[count:], right[:count]), group)
     without = np.array([costs.choose(vote) == truth for vote in record.without])
-    return Credit(own=(after - right[:count]) * heard, team=(group - without) * stayed)
+    return np.array([heard, (after - right[:count]) * heard, (group - without) * stayed])

@@ -45,10 +45,11 @@ class Learner:
             else:
                 record = self._record(item)
                 learned.append(record)
-                if not record.case.heard.any():
+                if not record.decision.heard:
                     continue
                 self._council.track.observe(record)
-                trace = self._council.beliefs.observe(record.case, *record.stages())
+                talk = item.deliberation
+                trace = self._council.beliefs.observe(talk.case, talk.voting[None], talk.votes[:1])
                 grades = self.ledger.add(record, trace)
             learned += [self._learn(entry, grade) for entry, grade in grades]
         return learned
@@ -76,8 +77,8 @@ class Learner:
         if truth is None:
             return Graded(record, grade, None)
         decision = record.decision
-        if grade.reportable.all():  # a selective sample says nothing of the error rate
+        if not grade.selective:  # a selective sample says nothing of the error rate
             self._threshold.learn(decision.confidence, decision.leading == self._labels[truth])
         credit = assign_credit(record, truth, self._council.costs)
-        self.credit.T[:] += (record.case.heard[: len(self.credit)], credit.own, credit.team)
+        self.credit += credit.parts.T
         return Graded(record, grade, credit)

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,6 +37,16 @@ class Round:
     """(N,) The `Action` of each, after the budget and the fixed rules had their say."""
 
 
+class Step(NamedTuple):
+    """A refinement that joined the vote: its source's two opinions, and the vote around it."""
+
+    source: int
+    first: Floats
+    refined: Floats
+    before: Floats
+    after: Floats
+
+
 @dataclass(frozen=True, eq=False)
 class Record:
     case: Case
@@ -46,6 +59,21 @@ class Record:
     """(2N,) The calibrated confidence of each channel, at the time."""
     without: Floats
     """(N, C) The final vote without each agent, at the time."""
+
+    @cached_property
+    def steps(self) -> tuple[Step, ...]:
+        count, opinions, final = len(self.without), self.case.opinions, self.voting.tolist()
+        if not any(final[count:]):
+            return ()
+        stages = [(step.voting.tolist(), step.probabilities) for step in self.rounds]
+        stages = [stage for stage in stages if stage[0] != final]
+        stages.append((final, np.array(self.decision.probabilities)))
+        return tuple(
+            Step(source, opinions[source], opinions[count + source], before, after)
+            for (earlier, before), (later, after) in pairwise(stages)
+            for source in range(count)
+            if later[count + source] > earlier[count + source]
+        )
 
     def stages(self) -> tuple[Flags, Floats]:
         """The channels and the vote before each round that changed them, and at the end."""

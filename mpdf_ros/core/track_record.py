@@ -4,7 +4,8 @@ import numpy as np
 
 from mpdf_ros.core.arrays import Floats, Integers, Learned
 from mpdf_ros.core.case import Grade
-from mpdf_ros.core.record import Record
+from mpdf_ros.core.record import Record, Step
+from mpdf_ros.twins import compiled
 
 RATES = ("accuracy", "fix", "keep", "rescue", "confirm", "help", "change", "move", "sharpness")
 """For a refined opinion: how often it is right; right when the first opinion was wrong, and right;
@@ -60,34 +61,15 @@ class TrackRecord:
     def observe(self, record: Record) -> None:
         self._sums *= FADE
         self._counts *= FADE
-        opinions = record.case.opinions
-        for source, before, after in self._steps(record):
-            first, refined = opinions[source], opinions[len(self._sums) + source]
-            moved, doubt = np.abs(after - before).sum() / 2, 1 - before.max()
-            sums = (first.argmax() != refined.argmax(), 2 * moved, refined.max())
-            self._count(source, slice(6, 9), sums, (1, 2 * doubt, 1))
+        for step in record.steps:
+            self._observe(step)
 
     def learn(self, record: Record, grade: Grade) -> None:
-        truth, count = grade.truth, len(self._sums)
-        if truth is None or not grade.reportable.all():
+        if grade.truth is None or grade.selective:
             return
-        opinions = record.case.opinions
-        for source, before, after in self._steps(record):
-            if not grade.fresh[count + source]:
-                continue
-            said = int(opinions[count + source].argmax())
-            right = said == truth
-            first, vote = bool(opinions[source].argmax() == truth), bool(before.argmax() == truth)
-            counts = (True, not first, first, not vote, vote)
-            sums = (*(right and counted for counted in counts), after[truth] - before[truth])
-            self._count(source, slice(0, 6), sums, (*counts, 1 - before[truth]))
-            self._seen[source] *= DECAY**0.5
-            self._hits[source] *= DECAY**0.5
-            self._seen[source, truth] += 1
-            self._hits[source, truth] += right
-            if self._said is not None:
-                self._said[source] *= DECAY**0.5
-                self._said[source, truth, said] += 1
+        for step in record.steps:
+            if grade.fresh[len(self._sums) + step.source]:
+                self._learn(step, grade.truth)
 
     def arrays(self) -> dict[str, Learned]:
         arrays = {
@@ -100,17 +82,30 @@ class TrackRecord:
             arrays["said"] = Learned(self._said, ("source", "label", "label"))
         return arrays
 
+    @compiled
+    def _observe(self, step: Step) -> None:
+        moved, doubt = np.abs(step.after - step.before).sum() / 2, 1 - step.before.max()
+        sums = (step.first.argmax() != step.refined.argmax(), 2 * moved, step.refined.max())
+        self._count(step.source, slice(6, 9), sums, (1, 2 * doubt, 1))
+
+    @compiled
+    def _learn(self, step: Step, truth: int) -> None:
+        source, before, said = step.source, step.before, int(step.refined.argmax())
+        right = said == truth
+        first, vote = bool(step.first.argmax() == truth), bool(before.argmax() == truth)
+        counts = (True, not first, first, not vote, vote)
+        sums = (*(right and counted for counted in counts), step.after[truth] - before[truth])
+        self._count(source, slice(0, 6), sums, (*counts, 1 - before[truth]))
+        self._seen[source] *= DECAY**0.5
+        self._hits[source] *= DECAY**0.5
+        self._seen[source, truth] += 1
+        self._hits[source, truth] += right
+        if self._said is not None:
+            self._said[source] *= DECAY**0.5
+            self._said[source, truth, said] += 1
+
     def _count(
         self, source: int, rates: slice, sums: tuple[float, ...], counts: tuple[float, ...]
     ) -> None:
         self._sums[source, rates] = DECAY * self._sums[source, rates] + sums
         self._counts[source, rates] = DECAY * self._counts[source, rates] + counts
-
-    def _steps(self, record: Record) -> list[tuple[int, Floats, Floats]]:
-        """For each refinement that joined the vote: its source, and the vote before and after."""
-        count = len(self._sums)
-        if not record.voting[count:].any():
-            return []
-        masks, votes = record.stages()
-        joined = masks[1:, count:] & ~masks[:-1, count:]
-        return [(int(source), votes[r], votes[r + 1]) for r, source in np.argwhere(joined)]

@@ -9,6 +9,7 @@ from mpdf_ros.core.arrays import Flags, Floats
 from mpdf_ros.core.beliefs import Beliefs
 from mpdf_ros.core.case import Case
 from mpdf_ros.core.track_record import RATES, TrackRecord
+from mpdf_ros.twins import compiled
 
 FEATURE_VERSION = 1
 """A policy file names the version that it was trained on. Any change below needs a new one."""
@@ -73,6 +74,7 @@ class Policy(Protocol):
         """(N, F) to (N, 3): what each agent expects of each `Action`, up to a constant."""
 
 
+@compiled
 def build_views(
     case: Case,
     voting: Flags,

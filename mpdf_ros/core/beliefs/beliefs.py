@@ -50,7 +50,7 @@ class Beliefs:
 
     def worth(self, case: Case) -> Floats:
         """(2N,) The calibrated confidence of each channel; 0 where it is unheard."""
-        return self._margin.calibrate(case.opinions.max(-1))
+        return self._margin.worth(case.opinions)
 
     def observe(self, case: Case, masks: Flags, probabilities: Floats) -> Trace:
         """Take in a decided case, with the (R, 2N) masks and (R, C) votes of its rounds."""
@@ -67,15 +67,13 @@ class Beliefs:
 
     def learn(self, trace: Trace, grade: Grade) -> None:
         """Take in what an outcome says of an observed case."""
-        if isinstance(self._vote, LearnedVote) and trace.lesson and grade.fresh.any():
+        if isinstance(self._vote, LearnedVote) and trace.lesson and any(grade.fresh.tolist()):
             self._vote.learn(trace.lesson, grade, self._persistence.value)
-        truth, opinions, count = grade.truth, trace.case.opinions, self._sources
-        if truth is None or not grade.reportable.all():
+        if grade.truth is None or grade.selective:
             return
-        labels = opinions.argmax(1)
-        self._margin.learn(opinions.max(1), labels == truth, grade.fresh)
-        self._monitor.learn(labels[:count], truth, grade.fresh[:count])
-        self._outcomes[0] = min(self._outcomes[0] + 1, 3 * VERIFIED_BY)
+        self._margin.grade(trace.case.opinions, grade.truth, grade.fresh)
+        self._monitor.learn(trace.case.opinions, grade.truth, grade.fresh)
+        self._outcomes[0] = min(self._outcomes.item() + 1, 3 * VERIFIED_BY)
 
     def health(self) -> tuple[Health, ...]:
         return self._monitor.health()
@@ -89,7 +87,7 @@ class Beliefs:
     def verified(self) -> bool:
         """Whether enough recent outcomes back the confidence."""
         applies = isinstance(self._vote, SimpleVote) or self._vote.trust.overall > 0.5
-        return applies and bool(self._outcomes[0] >= VERIFIED_BY)
+        return applies and self._outcomes.item() >= VERIFIED_BY
 
     def forget_recent(self) -> None:
         """Drop the memory of the last cases, and keep what was learned."""

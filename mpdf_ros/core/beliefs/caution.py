@@ -41,8 +41,7 @@ class Caution:
         return self.no_later(taught, untaught, self._odds(taught) >= least)
 
     def learn(self, taught: Floats, untaught: Floats, truth: int, serial: int) -> None:
-        caught = self._alarms(untaught) if truth == self._safe else np.zeros(0, bool)
-        if not caught.any():
+        if truth != self._safe or not (caught := self._alarms(untaught)).any():
             return
         odds = self._odds(taught)[caught].min()
         if abs(serial - self._last) > SAME_HAZARD or abs(serial - self._first) >= LONGEST_HAZARD:

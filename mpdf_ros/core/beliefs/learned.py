@@ -18,6 +18,7 @@ from mpdf_ros.core.beliefs.taught import Evidence, TaughtVote
 from mpdf_ros.core.beliefs.trust import Trust
 from mpdf_ros.core.case import Grade
 from mpdf_ros.core.costs import Costs
+from mpdf_ros.twins import compiled
 
 SAMPLING = 4
 """One case in so many is checked for how familiar it is."""
@@ -49,9 +50,11 @@ class LearnedVote:
         self._pool = Pool(config)
         self._taught = TaughtVote(sources, labels)
         self._caution = None if self._safe is None else Caution(self._safe, Costs(config))
+        self._first = np.arange(2 * sources) < sources
         self._standing = np.ones(sources)
         self._serial = 0
 
+    @compiled
     def vote(self, opinions: Floats, masks: Flags) -> Floats:
         own, shares = self._pool.evidence(opinions, self._standing), self._pool.shares(masks)
         present = untaught = _pooled(own, shares)
@@ -67,9 +70,9 @@ class LearnedVote:
 
     def observe(self, opinions: Floats, final: Flags, vote: Floats, persistence: float) -> Lesson:
         """Take in a decided case, with the (2N,) mask and (C,) probabilities of its final vote."""
-        first = final.copy()
-        first[self._sources :] = False
-        masks = np.array([first, final] if first.any() and (first != final).any() else [final])
+        masks, voting = final[None], final.tolist()
+        if any(voting[self._sources :]) and any(voting[: self._sources]):
+            masks = np.array([final & self._first, final])
         self._serial += 1
         lesson = Lesson(
             self._serial,
@@ -79,8 +82,8 @@ class LearnedVote:
             self.memory.past,
             int(vote.argmax()),
         )
-        if self.trust.taught and self._serial % SAMPLING == 0:
-            self.trust.age(SAMPLING, 1 - self._review(lesson, masks[:1])[0].nearest[0])
+        if self._serial % SAMPLING == 0 and self.trust.taught:
+            self.trust.age(SAMPLING, self._distance(lesson))
         if self._remembers:
             self.memory.observe(vote, persistence)
         return lesson
@@ -91,7 +94,7 @@ class LearnedVote:
             self._pool.misses.observe(stretch)
 
     def learn(self, lesson: Lesson, grade: Grade, persistence: float) -> None:
-        if (grade.reportable & ~grade.possible).any():
+        if grade.tells_apart:
             self._compare(lesson, grade, persistence)
         # An outcome that could have said nothing else does not show what tells labels apart.
         elif self._pool.misses and grade.truth == self._safe != lesson.leading:
@@ -108,27 +111,39 @@ class LearnedVote:
         }
 
     def _compare(self, lesson: Lesson, grade: Grade, persistence: float) -> None:
-        """Fit p(possible | reportable), which is the same however selective the outcome is."""
-        precedents, truth = self._taught.precedents, grade.truth
         # Cases graded since this one was decided are its close neighbours, and would give it away.
-        unseen = precedents.within(lesson.serial, min(self._serial - lesson.serial, LONGEST_DELAY))
+        span = min(self._serial - lesson.serial, LONGEST_DELAY)
+        untaught, present, target = self._fit(lesson, grade, span)
+        if (truth := grade.truth) is None:
+            return
+        if self._caution:
+            self._caution.learn(present, untaught, truth, lesson.serial)
+        if not grade.selective:
+            if lesson.past is not None:
+                self.memory.learn(present[-1], lesson.past, target[-1])
+            # A long stay on one label is one sighting, or the vote would parrot it.
+            self._taught.count(truth, 1 - persistence)
+        self._taught.precedents.add(lesson.opinions, lesson.masks[-1], truth, lesson.serial)
+
+    @compiled
+    def _fit(self, lesson: Lesson, grade: Grade, span: int) -> tuple[Floats, Floats, Floats]:
+        """Fit p(possible | reportable), which is the same however selective the outcome is.
+
+        No precedent within `span` cases is used. Gives the untaught vote, the blended one and the
+        target, with a row for each of the lesson's masks.
+        """
+        unseen = self._taught.precedents.within(lesson.serial, span)
         evidence, logits, untaught = self._review(lesson, lesson.masks, unseen)
         predicted = softmax(np.where(grade.reportable, logits, -np.inf))
         target = softmax(np.where(grade.possible, logits, -np.inf))
         self._taught.learn(evidence, predicted, target)
         self.trust.renew(grade.reportable, 1 - evidence.nearest[0])
-        if truth is None:
-            return
-        unselective = grade.reportable.all()
-        if self._caution or lesson.past is not None:
-            present = self.trust.blend(untaught, logits)
-            if self._caution:
-                self._caution.learn(present, untaught, truth, lesson.serial)
-            if lesson.past is not None and unselective:
-                self.memory.learn(present[-1], lesson.past, target[-1])
-        if unselective:  # a long stay on one label is one sighting, or the vote would parrot it
-            self._taught.count(truth, 1 - persistence)
-        precedents.add(lesson.opinions, lesson.masks[-1], truth, lesson.serial)
+        return untaught, self.trust.blend(untaught, logits), target
+
+    @compiled
+    def _distance(self, lesson: Lesson) -> float:
+        """From the case's first opinions to the nearest precedent."""
+        return 1 - float(self._review(lesson, lesson.masks[:1])[0].nearest[0])
 
     def _review(
         self, lesson: Lesson, masks: Flags, unseen: Flags | None = None

@@ -3,6 +3,7 @@
 import numpy as np
 
 from mpdf_ros.core.arrays import Flags, Floats, Integers, Learned
+from mpdf_ros.twins import compiled
 
 BANDS = 3
 RATE = 0.04
@@ -25,6 +26,15 @@ class Margin:
         self._count = np.zeros((channels, BANDS))
         self._factor = np.ones((channels, BANDS))
         self._channels = np.arange(channels)
+
+    @compiled
+    def worth(self, opinions: Floats) -> Floats:
+        """(..., channels) The calibrated confidence of (..., channels, C) opinions."""
+        return self.calibrate(opinions.max(-1))
+
+    @compiled
+    def grade(self, opinions: Floats, truth: int, graded: Flags) -> None:
+        self.learn(opinions.max(1), opinions.argmax(1) == truth, graded)
 
     def calibrate(self, confidence: Floats) -> Floats:
         """(..., channels) stated confidences to calibrated ones."""

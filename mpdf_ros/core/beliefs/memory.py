@@ -5,6 +5,7 @@ import numpy as np
 from mpdf_ros.core.arrays import Floats, Learned
 from mpdf_ros.core.beliefs.pool import softmax
 from mpdf_ros.core.beliefs.regression import Regression
+from mpdf_ros.twins import compiled
 
 PRESENT, PAST = 0.7, 0.65
 """What each weighs in a wholly persistent world. Errors persist too, so both are below 1."""
@@ -41,6 +42,7 @@ class Memory:
     def forget(self) -> None:
         self.past = None
 
+    @compiled
     def learn(self, present: Floats, past: Floats, target: Floats) -> None:
         features = np.array([[np.log(present + 1e-12), past]])
         self._regression.learn(features, self.recall(present, past, 1)[None], target[None])

@@ -4,6 +4,7 @@ import numpy as np
 
 from mpdf_ros.core.arrays import Flags, Learned
 from mpdf_ros.core.beliefs.stretch import Stretch
+from mpdf_ros.twins import compiled
 
 FORGET = 0.001
 PRIOR = 2.0
@@ -35,9 +36,10 @@ class Persistence:
         """The chance that a case is carried over from the one before, not drawn afresh."""
         lagged, together = self._covariances.tolist()
         ratio = lagged / (max(together, 0) + PRIOR)
-        noise = NOISE + 1.5 / (float(self._counts.max()) + 10) ** 0.5
+        noise = NOISE + 1.5 / (self._counts.item(self._counts.argmax()) + 10) ** 0.5
         return MOST * float(min(max((ratio - noise) / (CERTAIN - noise), 0), 1))
 
+    @compiled
     def observe(self, stretch: Stretch, sound: Flags) -> None:
         counted = (stretch.heard & sound)[..., None]
         kept = 1 - FORGET * len(counted)

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mpdf_ros.core.arrays import Flags, Floats, Learned
+from mpdf_ros.twins import compiled
 
 Singles = NDArray[np.float32]
 
@@ -43,6 +44,8 @@ class Precedents:
         self._roots = np.zeros((channels, labels, capacity), np.float32)
         self._heard = np.zeros((channels, capacity), np.float32)
         self._weights = np.zeros((capacity, labels), np.float32)
+        self._owners = np.zeros(capacity, np.int64)
+        """Where the twins look first for the one cell of each row of `_weights` that is not 0."""
         self._mass = np.zeros((channels + 1, labels), np.float32)
         """The weight of each label among precedents that heard each channel; last, among all."""
         self._serials = np.full(capacity, -np.inf)
@@ -79,6 +82,7 @@ class Precedents:
         close: Flags = np.abs(self._serials - serial) <= span
         return close
 
+    @compiled
     def add(self, opinions: Floats, heard: Flags, truth: int, serial: int) -> None:
         """It takes the place of the lightest precedent, so a rare label keeps its few."""
         slot = (self._weights @ np.ones(opinions.shape[1], np.float32)).argmin()
@@ -88,7 +92,7 @@ class Precedents:
         kin[slot] = 1
         self._roots[..., slot] = np.sqrt(opinions) * heard[:, None]
         self._heard[:, slot] = heard
-        self._serials[slot] = serial
+        self._serials[slot], self._owners[slot] = serial, truth
         self._mass[:] = self._weigh(slice(None))
 
     def arrays(self) -> dict[str, Learned]:

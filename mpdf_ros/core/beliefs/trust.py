@@ -28,12 +28,12 @@ class Trust:
 
     @property
     def taught(self) -> bool:
-        return bool(self._earned.any())
+        return bool(np.count_nonzero(self._earned))
 
     @property
     def overall(self) -> float:
         """In the label that has least."""
-        return float(self._earned.min()) * self._familiarity
+        return self._earned.item(self._earned.argmin()) * self._familiarity
 
     def blend(self, untaught: Floats, logits: Floats) -> Floats:
         """The taught logits share out the trusted part of each label's untaught probability.

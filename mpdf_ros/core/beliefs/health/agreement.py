@@ -3,6 +3,7 @@
 import numpy as np
 
 from mpdf_ros.core.arrays import Axis, Flags, Floats, Integers, Learned
+from mpdf_ros.twins import compiled
 
 FORGET = 0.001
 PRIOR_COUNT = 10.0
@@ -48,6 +49,7 @@ class Agreement:
         links: Floats = np.maximum(self._excess, 0) / (np.maximum(self._room, 0) + PRIOR_COUNT / 4)
         return links
 
+    @compiled
     def observe(
         self,
         labels: Integers,
@@ -61,7 +63,7 @@ class Agreement:
         """Compare (T, N) labels, of these usual frequencies, with (T, W, C) opinions.
 
         Each of the (T, N, W) pairs that is `compared` counts for `pace`, and never against the
-        source where it is `excused`. Only the `usual` pairs update their link.
+        source where it is `excused`. Only the (N, W) `usual` pairs update their link.
         """
         self._said *= 1 - FORGET * len(labels)
         self._said += witnesses.sum(0)

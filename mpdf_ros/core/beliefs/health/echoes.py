@@ -4,6 +4,7 @@ import numpy as np
 
 from mpdf_ros.core.arrays import Integers
 from mpdf_ros.core.beliefs.stretch import Stretch
+from mpdf_ros.twins import compiled
 
 LAGS = 50
 FORGET = 0.02
@@ -20,10 +21,12 @@ class Echoes:
         self._gains = np.zeros((LAGS, sources))
         self._squares = np.zeros((LAGS, sources))
 
+    @compiled
     def observe(self, stretch: Stretch, others: Integers) -> None:
         """`others` (T, N) is the label that each source's peers name, or −1."""
-        self._history = np.concatenate([self._history[-LAGS:], others])
-        earlier = self._history[LAGS + np.arange(len(others))[:, None] - np.arange(LAGS)]
+        history = np.concatenate([self._history, others])
+        earlier = history[LAGS + np.arange(len(others))[:, None] - np.arange(LAGS)]
+        self._history[:] = history[-LAGS:]
         compared = stretch.fresh & (others >= 0)
         hits = ((earlier == stretch.labels[:, None]) & compared[:, None]).sum(0)
         gains = hits - hits[0]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mpdf_ros.config import Config
-from mpdf_ros.core.arrays import Flags, Floats, Integers, Learned, prefixed
+from mpdf_ros.core.arrays import Flags, Floats, Learned, prefixed
 from mpdf_ros.core.beliefs.health.agreement import Agreement
 from mpdf_ros.core.beliefs.health.blame import BROKEN, DISPUTED, DOUBTFUL, GROSS, Dispute
 from mpdf_ros.core.beliefs.health.echoes import Echoes
@@ -40,7 +40,7 @@ class Monitor:
         self.suspicion = np.zeros(count)
         self._names = tuple(config.sources)
         self._label_count = labels
-        self._safe = config.safe_index
+        self._safe = -1 if config.safe_index is None else config.safe_index
         self._one_sided = np.array([[source.one_sided] for source in config.sources.values()])
         self._others = ~np.eye(count, dtype=bool)
         self._peers = Agreement(count, count, labels)
@@ -50,23 +50,24 @@ class Monitor:
         self._freezes = Freezes(count, labels)
         self._copies = Copies(count, labels)
         self._echoes = Echoes(count)
-        self._graded: list[tuple[Integers, int, Flags]] = []
+        self._graded: list[tuple[Floats, int, Flags]] = []
         self._odds = np.zeros(count)
         self._failing = np.zeros(count, bool)
 
     @property
     def standing(self) -> Floats:
         """(N,) A weight around 1, by how well each source has long agreed with the others."""
-        links = (self._peers.links * self._others).mean(1) + 0.02
-        standing: Floats = np.sqrt(links / links.mean()).clip(*STANDING)
-        return standing
+        count = len(self._names)
+        links = (self._peers.links * self._others).sum(1) / count + 0.02
+        standing = np.sqrt(links / (links.sum() / count))
+        return np.asarray(np.minimum(np.maximum(standing, STANDING[0]), STANDING[1]))
 
     def unmuted(self, opinions: Floats, masks: Flags) -> Flags:
         """The masks without frozen opinions, or copies of one that votes.
 
         A warning is never dropped for being frozen, and neither is the last opinion.
         """
-        if not (self._copies.originals or self._freezes.frozen.any()):
+        if not (self._copies.originals or any(self._freezes.frozen.tolist())):
             return masks
         count = len(self._names)
         first, kept = opinions[..., :count, :], masks.copy()
@@ -87,9 +88,9 @@ class Monitor:
             agreement.age(len(stretch.labels))
         self._judge()
 
-    def learn(self, labels: Integers, truth: int, fresh: Flags) -> None:
-        """Take in the truth about the (N,) labels that the sources named."""
-        self._graded.append((labels, truth, fresh))
+    def learn(self, opinions: Floats, truth: int, fresh: Flags) -> None:
+        """Take in the truth about (2N, C) opinions, of which only the first ones count."""
+        self._graded.append((opinions, truth, fresh))
         del self._graded[:-MOST_GRADED]
 
     def health(self) -> tuple[Health, ...]:
@@ -105,10 +106,8 @@ class Monitor:
         }
 
     def _watch_habits(self, stretch: Stretch, pace: float) -> None:
-        trusted = stretch.opinions * self.sound[:, None]
-        rest = trusted.sum(1, keepdims=True) - trusted
-        others = np.where(rest.any(2), rest.argmax(2), -1)
-        self._freezes.observe(stretch, (others != stretch.labels) & (others >= 0))
+        others = stretch.said_by_others(self.sound)
+        self._freezes.observe(stretch, others)
         self._echoes.observe(stretch, others)
         # While there is a dispute no habits form, so that who changed stays on record.
         settled = self.sound & (self._odds[self.sound].max(initial=0) < DISPUTED)
@@ -120,16 +119,11 @@ class Monitor:
     def _check_against_peers(self, stretch: Stretch, pace: float) -> None:
         labels = stretch.labels
         warns = labels == self._safe
-        self._peers.observe(
-            labels,
-            self._labels.frequency(labels),
-            stretch.opinions,
-            compared=stretch.fresh[..., None] & stretch.heard[:, None] & self._others,
-            # A lone warning may be right, and a one-sided source is expected to miss some.
-            excused=warns[..., None] | (self._one_sided & warns[:, None]),
-            usual=self.sound[:, None] & self.sound,
-            pace=pace,
-        )
+        compared = stretch.fresh[..., None] & stretch.heard[:, None] & self._others
+        # A lone warning may be right, and a one-sided source is expected to miss some.
+        excused = warns[..., None] | (self._one_sided & warns[:, None])
+        frequencies, usual = self._labels.frequency(labels), self.sound[:, None] & self.sound
+        self._peers.observe(labels, frequencies, stretch.opinions, compared, excused, usual, pace)
         # One that keeps naming the same label is right by chance often enough to pass that test.
         changed = pace * self._labels.changed
         if changed.max() > GROSS / 2:
@@ -137,18 +131,14 @@ class Monitor:
             self._peers.accuse(alone & (self._labels.favourites() != self._safe))
 
     def _check_against_outcomes(self, pace: float) -> None:
-        labels, truths, fresh = (np.array(column) for column in zip(*self._graded, strict=True))
+        opinions, truths, fresh = map(np.array, zip(*self._graded, strict=True))
         self._graded.clear()
-        truths = truths[:, None, None]
-        self._outcomes.observe(
-            labels,
-            self._labels.frequency(labels),
-            (truths == np.arange(self._label_count)).astype(np.float64),
-            compared=fresh[..., None],
-            excused=self._one_sided & (truths == self._safe),
-            usual=self.sound[:, None],
-            pace=pace,
-        )
+        count = len(self._names)
+        labels, truths = opinions[:, :count].argmax(2), truths[:, None, None]
+        certain = (truths == np.arange(self._label_count)).astype(np.float64)
+        compared, excused = fresh[:, :count, None], self._one_sided & (truths == self._safe)
+        frequencies, usual = self._labels.frequency(labels), self.sound[:, None]
+        self._outcomes.observe(labels, frequencies, certain, compared, excused, usual, pace)
 
     def _judge(self) -> None:
         witnesses = self._others & self.sound

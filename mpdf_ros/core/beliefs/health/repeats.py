@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from mpdf_ros.core.arrays import Flags, Floats, Learned
+from mpdf_ros.core.arrays import Flags, Floats, Integers, Learned
 from mpdf_ros.core.beliefs.stretch import Stretch
+from mpdf_ros.twins import compiled
 
 FROZEN_AT = 6.0
 """Log odds."""
@@ -32,7 +33,10 @@ class Freezes:
         stuck: Flags = self.frozen & (opinions == self._last).all(-1)
         return stuck
 
-    def observe(self, stretch: Stretch, opposed: Flags) -> None:
+    @compiled
+    def observe(self, stretch: Stretch, others: Integers) -> None:
+        """`others` (T, N) is the label that each source's peers name, or −1."""
+        opposed = (others != stretch.labels) & (others >= 0)
         still = ((stretch.opinions == self._last).all(2) | ~stretch.heard).all(0)
         against = (opposed & stretch.fresh).sum(0)
         surprise = np.minimum(np.log(self._habit[1] / self._habit[0]) - 1, 2)
@@ -62,7 +66,19 @@ class Copies:
 
     def observe(self, stretch: Stretch, fit: Floats) -> None:
         """Of two that match, the original is the one whose habits these opinions `fit` better."""
-        prints, confidence = stretch.opinions @ self._key, stretch.confidence
+        self._match(stretch, fit)
+        paired = self._matches >= COPIED_AT
+        self.originals = {a: b for a, b in self.originals.items() if paired[max(a, b), min(a, b)]}
+        for later, earlier in zip(*(places.tolist() for places in paired.nonzero()), strict=True):
+            copied = self.originals.values()
+            swap = later in copied or (earlier not in copied and self._claims[later, earlier] > 0)
+            copy, original = (earlier, later) if swap else (later, earlier)
+            if not {copy, original} & self.originals.keys() and copy not in copied:
+                self.originals[copy] = original
+
+    @compiled
+    def _match(self, stretch: Stretch, fit: Floats) -> None:
+        prints, confidence = stretch.opinions @ self._key, stretch.opinions.max(2)
         same = np.abs(prints[:, None] - prints[..., None]) < 1e-9
         both = stretch.heard[:, None] & stretch.heard[..., None]
         # Sources that give only a label, or are all but certain, match without copying.
@@ -71,11 +87,3 @@ class Copies:
         matching = (same | ~both).all(0) & self._earlier
         self._matches *= matching
         self._claims = (self._claims + fit[:, None] - fit) * matching
-        twins = self._matches >= COPIED_AT
-        self.originals = {a: b for a, b in self.originals.items() if twins[max(a, b), min(a, b)]}
-        for later, earlier in np.argwhere(twins).tolist():
-            copied = self.originals.values()
-            swap = later in copied or (earlier not in copied and self._claims[later, earlier] > 0)
-            copy, original = (earlier, later) if swap else (later, earlier)
-            if not {copy, original} & self.originals.keys() and copy not in copied:
-                self.originals[copy] = original

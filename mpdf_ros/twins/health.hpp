@@ -1,0 +1,213 @@
+// The signs of failure, in core/beliefs/health/. The verdicts on them have no twins.
+#pragma once
+
+#include "stretch.hpp"
+
+inline void observe_agreement(Object self, Object said_, Object frequencies_, Object witnesses_,
+                              Object compared_, Object excused_, Object usual_, Object pace_) {
+#define HOME "core.beliefs.health.agreement"
+  CONSTANT(HOME, FORGET);
+  CONSTANT(HOME, PRIOR_COUNT);
+  CONSTANT(HOME, FLOOR);
+  CONSTANT(HOME, CEILING);
+  CONSTANT(HOME, LATELY);
+  CONSTANT(HOME, USUALLY);
+  CONSTANT(HOME, KEPT);
+  CONSTANT(HOME, SLACK);
+  CONSTANT(HOME, STRONGEST);
+  CONSTANT(HOME, WORST);
+#undef HOME
+  const Array<const Integer> said(said_, {ANY, ANY});
+  const Index cases = said.size(0), sources = said.size(1);
+  const Array<const double> frequencies(frequencies_, {cases, sources});
+  const Array<const double> witnesses(witnesses_, {cases, ANY, ANY});
+  const Index count = witnesses.size(1), labels = witnesses.size(2);
+  const Array<const Flag> compared(compared_, {cases, sources, count});
+  const Array<const Flag> excused(excused_, {cases, sources, count});
+  const Array<const Flag> usual(usual_, {sources, count});
+  const Array<double> broken(self["broken"], {sources, count});
+  const Array<double> all(self["_said"], {count, labels});
+  const Array<double> excess(self["_excess"], {sources, count});
+  const Array<double> room(self["_room"], {sources, count});
+  const Array<double> support(self["_support"], {2, sources, count});
+  const double pace = pace_.number();
+  for (Integer label : said) within(label, labels);
+
+  std::vector<double> average(labels), rooms(cases);
+  for (Index w : upto(count)) {
+    for (Index label : upto(labels)) all(w, label) *= 1 - FORGET * cases;
+    for (Index t : upto(cases)) add_scaled(all.row(w), 1., witnesses.row(t, w), labels);
+    const double total = sum(all.row(w), labels) + PRIOR_COUNT;
+    for (Index l : upto(labels)) average[l] = (all(w, l) + PRIOR_COUNT / labels) / total;
+    for (Index t : upto(cases)) {
+      const double* opinion = witnesses.row(t, w);
+      rooms[t] = dot(opinion, opinion, labels) - dot(opinion, average.data(), labels);
+    }
+    for (Index i : upto(sources)) {
+      double times = 0, supported = 0, expected = 0, had_room = 0;
+      for (Index t : upto(cases)) {
+        if (!compared(t, i, w)) continue;
+        times += 1;
+        supported += witnesses(t, w, said(t, i));
+        expected += average[said(t, i)];
+        had_room += rooms[t];
+      }
+      double &lately = support(0, i, w), &usually = support(1, i, w);
+      lately += (supported - times * lately) / std::max(times, 1 / LATELY);
+      if (usual(i, w)) usually += (supported - times * usually) / std::max(times, 1 / USUALLY);
+      const bool content = lately > std::max(KEPT * usually, 0.5);
+
+      const double link = std::max(excess(i, w), 0.) / (std::max(room(i, w), 0.) + PRIOR_COUNT / 4);
+      for (Index t : upto(cases)) {
+        if (!compared(t, i, w)) continue;
+        const double beyond = witnesses(t, w, said(t, i)) - average[said(t, i)];
+        const double gain = SLACK * std::min(link, STRONGEST) * beyond / frequencies(t, i);
+        if (gain < 0 && (content || excused(t, i, w))) continue;
+        broken(i, w) -= pace * std::log(1 + std::max(gain, WORST));
+      }
+      broken(i, w) = std::clamp(broken(i, w), FLOOR, CEILING);
+      if (!usual(i, w)) continue;
+      excess(i, w) += supported - expected - times * FORGET * excess(i, w);
+      room(i, w) += had_room - times * FORGET * room(i, w);
+    }
+  }
+}
+TWIN("Agreement.observe", observe_agreement);
+
+inline double usual_frequency(const Array<double>& usual, Index source, Index symbol) {
+  const Index symbols = usual.size(1);
+  return usual(source, within(symbol, symbols)) / sum(usual.row(source), symbols) + 1e-3 / symbols;
+}
+
+inline Object frequency(Object self, Object symbols_) {
+  const Array<double> usual(self["_usual"], {ANY, ANY});
+  const Array<const Integer> symbols(symbols_, {ANY, usual.size()});
+  const Array<double> found({symbols.size(), usual.size()});
+  for (Index t : upto(symbols.size())) {
+    for (Index i : upto(usual.size())) found(t, i) = usual_frequency(usual, i, symbols(t, i));
+  }
+  return found;
+}
+TWIN("Habit.frequency", frequency);
+
+inline void observe_habit(Object self, Object shown_, Object fresh_, Object sound_, Object pace) {
+  CONSTANT("core.beliefs.health.habits", FORGET);
+  CONSTANT("core.beliefs.health.habits", RECENT);
+  CONSTANT("core.beliefs.health.habits", LAPSE);
+  const Array<double> usual(self["_usual"], {ANY, ANY});
+  const Index sources = usual.size(0), symbols = usual.size(1);
+  const Array<double> recent(self["_recent"], {sources, symbols});
+  const Array<double> changed(self["changed"], {sources}), fit(self["fit"], {sources});
+  const Array<const Integer> shown(shown_, {ANY, sources});
+  const Array<const Flag> fresh(fresh_, {shown.size(), sources}), sound(sound_, {sources});
+  std::vector<double> seen(symbols);
+  for (Index i : upto(sources)) {
+    std::fill(seen.begin(), seen.end(), 0.);
+    double count = 0, surprise = fit(i) = 0;
+    for (Index t : upto(shown.size())) {
+      if (!fresh(t, i)) continue;
+      const double expected = usual_frequency(usual, i, shown(t, i));
+      const double lately = 0.9 * recent(i, shown(t, i)) + 0.1 / symbols;
+      surprise += std::log(0.5 + 0.5 * lately / expected);
+      fit(i) += std::log(expected);
+      seen[shown(t, i)] += 1;
+      count += 1;
+    }
+    changed(i) = std::max((1 - LAPSE * count) * changed(i) + pace.number() * surprise, 0.);
+    for (Index s : upto(symbols)) {
+      recent(i, s) += RECENT * (seen[s] - count * recent(i, s));
+      usual(i, s) += sound(i) * (seen[s] - FORGET * count * usual(i, s));
+    }
+  }
+}
+TWIN("Habit.observe", observe_habit);
+
+inline void observe_echoes(Object self, Object stretch_, Object others_) {
+  CONSTANT("core.beliefs.health.echoes", FORGET);
+  const Stretch stretch(stretch_);
+  const Index cases = stretch.cases, sources = stretch.sources;
+  const Array<const Integer> others(others_, {cases, sources});
+  const Array<Integer> history(self["_history"], {ANY, sources});
+  const Index lags = history.size();
+  const Array<double> gains(self["_gains"], {lags, sources});
+  const Array<double> squares(self["_squares"], {lags, sources});
+  std::vector<Integer> longer(history.begin(), history.end());
+  longer.insert(longer.end(), others.begin(), others.end());
+  for (Index i : upto(sources)) {
+    double at_once = 0;
+    for (Index lag : upto(lags)) {
+      Index hits = 0;
+      for (Index t : upto(cases)) {
+        const bool named = longer[(lags + t - lag) * sources + i] == stretch.said(t, i);
+        hits += named & stretch.fresh(t, i) & (others(t, i) >= 0);
+      }
+      if (lag == 0) at_once = hits;
+      const double gain = hits - at_once;
+      gains(lag, i) += gain - FORGET * gains(lag, i);
+      squares(lag, i) += gain * gain - 2 * FORGET * squares(lag, i);
+    }
+  }
+  std::copy(longer.end() - lags * sources, longer.end(), history.begin());
+}
+TWIN("Echoes.observe", observe_echoes);
+
+inline void observe_freezes(Object self, Object stretch_, Object others_) {
+  CONSTANT("core.beliefs.health.repeats", FROZEN_AT);
+  CONSTANT("core.beliefs.health.repeats", FORGET);
+  const Stretch stretch(stretch_);
+  const Index sources = stretch.sources, labels = stretch.labels;
+  const Array<const Integer> others(others_, {stretch.cases, sources});
+  const Array<Flag> frozen(self["frozen"], {sources});
+  const Array<double> last(self["_last"], {sources, labels}), odds(self["_odds"], {sources});
+  const Array<double> habit(self["_habit"], {2, sources});
+  for (Index i : upto(sources)) {
+    bool still = true;
+    Index newest = 0, against = 0, fresh = 0;
+    for (Index t : upto(stretch.cases)) {
+      against += stretch.fresh(t, i) && others(t, i) >= 0 && others(t, i) != stretch.said(t, i);
+      fresh += stretch.fresh(t, i);
+      if (!stretch.heard(t, i)) continue;
+      still = still && std::equal(last.row(i), last.row(i) + labels, stretch.opinions.row(t, i));
+      newest = t;
+    }
+    const double surprise = std::min(std::log(habit(1, i) / habit(0, i)) - 1, 2.);
+    odds(i) = std::max(odds(i) + against * surprise - (fresh - against), 0.) * still;
+    frozen(i) = (frozen(i) && still) || odds(i) > FROZEN_AT;
+    if (against > 0 && !frozen(i)) {
+      habit(0, i) += still + FORGET * (1 - habit(0, i));
+      habit(1, i) += 1 + FORGET * (1 - habit(1, i));
+    }
+    if (!still) std::copy_n(stretch.opinions.row(newest, i), labels, last.row(i));
+  }
+}
+TWIN("Freezes.observe", observe_freezes);
+
+inline void match_copies(Object self, Object stretch_, Object fit_) {
+  CONSTANT("core.beliefs.health.repeats", ALL_BUT_CERTAIN);
+  const Stretch stretch(stretch_);
+  const Index cases = stretch.cases, sources = stretch.sources, labels = stretch.labels;
+  const Array<const double> fit(fit_, {sources}), key(self["_key"], {labels});
+  const Array<double> matches(self["_matches"], {sources, sources});
+  const Array<double> claims(self["_claims"], {sources, sources});
+  const Array<double> prints({cases, sources}), confidence({cases, sources});
+  for (Index t : upto(cases)) {
+    for (Index i : upto(sources)) {
+      prints(t, i) = dot(stretch.opinions.row(t, i), key.begin(), labels);
+      confidence(t, i) = stretch.opinions(t, i, within(stretch.said(t, i), labels));
+    }
+  }
+  for (Index later : upto(sources)) {
+    for (Index earlier : upto(later)) {
+      bool matching = true;
+      for (Index t : upto(cases)) {
+        if (!(stretch.heard(t, later) && stretch.heard(t, earlier))) continue;
+        matching = matching && std::abs(prints(t, later) - prints(t, earlier)) < 1e-9;
+        const double sure = confidence(t, earlier);
+        matches(later, earlier) += t && sure != confidence(t - 1, earlier) && sure < ALL_BUT_CERTAIN;
+      }
+      matches(later, earlier) *= matching;
+      claims(later, earlier) = (claims(later, earlier) + fit(later) - fit(earlier)) * matching;
+    }
+  }
+}
+TWIN("Copies._match", match_copies);
