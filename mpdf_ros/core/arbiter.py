@@ -31,6 +31,9 @@ class Arbiter:
     The same starting state and the same events give the same decisions. A driver carries out the
     effects of `handle`, may then call `reflect`, and sends a `Tick` at `wake_ns`. Decisions come
     out in the order of their cases.
+
+    Another kind of arbiter overrides `apply`, `complete`, `deliberate`, `decide`, `keep` and
+    `forget_recent`. Drivers call none of those.
     """
 
     def __init__(self, config: Config, policy: Policy, council: Council | None = None) -> None:
@@ -39,7 +42,7 @@ class Arbiter:
         self.council = council or Council(config, policy)
         self.guard = Guard(config)
         self.watch = Watch(self.council.names)
-        self._learner = Learner(config, self.council, self.guard.threshold)
+        self.learner = Learner(config, self.council, self.guard.threshold)
         self._index = {name: place for place, name in enumerate(config.sources)}
         self._deadline_ns = nanoseconds(config.deadline_ms)
         self._now_ns: int | None = None
@@ -55,7 +58,7 @@ class Arbiter:
         self._unprompted_ns = -1
 
     def handle(self, event: events.Event, now_ns: int) -> list[Effect]:
-        if self._learner.queue:
+        if self.learner.queue:
             self.reflect()
         effects: list[Effect] = []
         if self._now_ns is not None and now_ns < self._now_ns:
@@ -66,12 +69,12 @@ class Arbiter:
         self._now_ns = now_ns
         if self._quiet_ns is None:
             self._quiet_ns = now_ns + self._valid_ns()
-        effects += self._apply(screen(event, self.config), now_ns)
+        effects += self.apply(screen(event, self.config), now_ns)
         return effects + self._advance(now_ns)
 
     def reflect(self) -> Sequence[Record | Graded | Finding]:
         """Learn from what the last `handle` decided or was told. Otherwise the next one does."""
-        return self._learner.catch_up()
+        return self.learner.catch_up()
 
     @property
     def wake_ns(self) -> int | None:
@@ -88,7 +91,7 @@ class Arbiter:
 
     def arrays(self) -> dict[str, Learned]:
         """All that has been learned, by name."""
-        return self._learner.arrays()
+        return self.learner.arrays()
 
     def status(self, at_ns: int | None = None) -> tuple[SourceStatus, ...]:
         """How each source is doing. Silence is judged at `at_ns`, or else at the last event."""
@@ -100,28 +103,28 @@ class Arbiter:
                 stream.is_live(now_ns, self._deadline_ns) or source.silence is not None,
                 learned[i],
                 self.council.refinements,
-                self._learner.credit[i],
+                self.learner.credit[i],
             )
             for i, (source, stream) in enumerate(
                 zip(self.config.sources.values(), self._gatherer.streams, strict=True)
             )
         )
 
-    def _apply(self, event: events.Event, now_ns: int) -> list[Effect]:
+    def apply(self, event: events.Event, now_ns: int) -> list[Effect]:
         match event:
             case events.Opinion():
                 return self._hear(event, now_ns)
             case events.Refinement():
                 return self._hear_refined(event, now_ns)
             case events.Outcome():
-                self._learner.queue.append(event)
+                self.learner.queue.append(event)
             case events.Answer(source, stamp_ns, number, scores):
                 for talk in self._open:
                     if talk.case.stamp_ns == stamp_ns:
                         talk.answer(self._index[source], number, np.array(scores))
             case events.OperatorAnswer(stamp_ns, label, hold_ns):
                 self.guard.obey(label, now_ns + hold_ns)
-                self._learner.queue.append(events.Outcome(stamp_ns, (label,), origin="operator"))
+                self.learner.queue.append(events.Outcome(stamp_ns, (label,), origin="operator"))
             case events.Malformed(key, problem):
                 return self.watch.skip(key, problem)
             case events.Retune(changes):
@@ -131,8 +134,9 @@ class Arbiter:
             case events.NewSubject():
                 return self._change_subject(now_ns)
             case events.Reset():
-                self._learner.ledger = Ledger(self.config)
+                self.learner.ledger = Ledger(self.config)
                 self.council.beliefs.forget_recent()
+                self.forget_recent()
                 blank = type(self)(self.config, self.council.policy).arrays()
                 for name, array in self.arrays().items():
                     array.values[...] = blank[name].values
@@ -178,17 +182,19 @@ class Arbiter:
 
     def _change_subject(self, now_ns: int) -> list[Effect]:
         effects = self._advance(now_ns, everything=True)
-        self._learner.queue.append(events.NewSubject())
+        self.learner.queue.append(events.NewSubject())
         self._gatherer.drop_opinions()
         self.council.refinements.drop_all()
         self.guard.release()
+        self.forget_recent()
         return effects
 
     def _advance(self, now_ns: int, everything: bool = False) -> list[Effect]:
         effects: list[Effect] = []
         for instant, case in self._gatherer.ready(now_ns, everything):
+            case = self.complete(case)
             effects += self._admit(case, instant.due_ns - now_ns)
-            self._open.append(self._deliberate(case, instant.due_ns))
+            self._open.append(self.deliberate(case, instant.due_ns))
         effects += self._settle(now_ns, everything)
         if self._quiet_ns is not None and now_ns >= self._quiet_ns and self._is_idle():
             if self._gatherer.open_without_lead(now_ns):
@@ -210,7 +216,7 @@ class Arbiter:
                 if safe is not None and self._is_safe(talk, now_ns):
                     forced = place + 1
         while self._open and (forced > 0 or self._open[0].done):
-            effects.append(self._decide(self._open.popleft(), now_ns))
+            effects.append(self.decide(self._open.popleft(), now_ns))
             forced -= 1
         if safe is None and self._urgent_label() is not None:  # an older case has just left it
             effects += self._settle(now_ns, everything)
@@ -219,7 +225,7 @@ class Arbiter:
     def _urgent_label(self) -> int | None:
         return self.council.safe if self._acting_on != self.config.safe_label else None
 
-    def _deliberate(self, case: Case, due_ns: int) -> Deliberation:
+    def deliberate(self, case: Case, due_ns: int) -> Deliberation:
         return Deliberation(self.council, case, due_ns)
 
     def _is_idle(self) -> bool:
@@ -245,9 +251,9 @@ class Arbiter:
         self._unprompted_ns = stamp_ns
         nothing = np.zeros((2 * count, labels)), np.zeros(2 * count, bool)
         case = Case(stamp_ns, *nothing, np.full(count, stamp_ns, np.int64))
-        return self._decide(self._deliberate(case, now_ns), now_ns)
+        return self.decide(self.deliberate(case, now_ns), now_ns)
 
-    def _decide(self, talk: Deliberation, now_ns: int) -> Decision:
+    def decide(self, talk: Deliberation, now_ns: int) -> Decision:
         names, case, vote = self.council.names, talk.case, talk.votes[0]
         verdict = self.guard.judge(case, vote, self.council.beliefs.verified, now_ns)
         heard = [i for i in range(len(names)) if case.heard[i]]
@@ -266,8 +272,19 @@ class Arbiter:
         self._acting_on = decision.label
         self._quiet_ns = now_ns + round(DEADLINE_SHARE * valid_ns)
         self.watch.conceded.update(decision.conceded)
-        self._learner.queue.append(Settled(talk, decision))
+        self.keep(talk, decision)
         return decision
+
+    def keep(self, talk: Deliberation, decision: Decision) -> None:
+        """For learning, once the decision is out."""
+        self.learner.queue.append(Settled(talk, decision))
+
+    def complete(self, case: Case) -> Case:
+        """A gathered case, as it is to be paid for and deliberated."""
+        return case
+
+    def forget_recent(self) -> None:
+        """Time has gone back, the subject has changed, or all was reset."""
 
     def _valid_ns(self) -> int:
         if self.config.valid_ms is not None:
@@ -279,10 +296,11 @@ class Arbiter:
 
     def _rewind(self) -> list[Effect]:
         self._start_afresh()
-        self._learner.ledger = Ledger(self.config)
+        self.learner.ledger = Ledger(self.config)
         self.council.beliefs.forget_recent()
         self.council.refinements.drop_all()
         self.guard.release()
+        self.forget_recent()
         return [
             Notice("time went backwards: open cases were dropped, and what was learned is kept")
         ]

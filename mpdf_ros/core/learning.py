@@ -30,7 +30,7 @@ class Learner:
         self.credit = np.zeros((len(config.sources), 3))
         """For each agent: its graded decisions, and its sums of own and of team credit."""
         self._labels = config.labels
-        self._council = council
+        self.council = council
         self._threshold = threshold
 
     def catch_up(self) -> list[Record | Graded]:
@@ -38,7 +38,7 @@ class Learner:
         learned: list[Record | Graded] = []
         for item in queue:
             if isinstance(item, NewSubject):
-                self._council.beliefs.forget_recent()
+                self.council.beliefs.forget_recent()
                 continue
             if isinstance(item, Outcome):
                 grades = self.ledger.grade(item)
@@ -47,38 +47,38 @@ class Learner:
                 learned.append(record)
                 if not record.decision.heard:
                     continue
-                self._council.track.observe(record)
+                self.council.track.observe(record)
                 talk = item.deliberation
-                trace = self._council.beliefs.observe(talk.case, talk.voting[None], talk.votes[:1])
+                trace = self.council.beliefs.observe(talk.case, talk.voting[None], talk.votes[:1])
                 grades = self.ledger.add(record, trace)
-            learned += [self._learn(entry, grade) for entry, grade in grades]
+            learned += [self.learn(entry, grade) for entry, grade in grades]
         return learned
 
     def arrays(self) -> dict[str, Learned]:
         return {
-            **prefixed("beliefs", self._council.beliefs.arrays()),
-            **prefixed("refining", self._council.track.arrays()),
-            **prefixed("budget", self._council.budget.arrays()),
+            **prefixed("beliefs", self.council.beliefs.arrays()),
+            **prefixed("refining", self.council.track.arrays()),
+            **prefixed("budget", self.council.budget.arrays()),
             **prefixed("threshold", self._threshold.arrays()),
             "credit": Learned(self.credit, ("source", "other")),
         }
 
     def _record(self, settled: Settled) -> Record:
         talk = settled.deliberation
-        worth = self._council.beliefs.worth(talk.case)
+        worth = self.council.beliefs.worth(talk.case)
         return Record(
             talk.case, tuple(talk.rounds), talk.voting, settled.decision, worth, talk.votes[1:]
         )
 
-    def _learn(self, entry: Entry, grade: Grade) -> Graded:
+    def learn(self, entry: Entry, grade: Grade) -> Graded:
         record, truth = entry.record, grade.truth
-        self._council.beliefs.learn(entry.trace, grade)
-        self._council.track.learn(record, grade)
+        self.council.beliefs.learn(entry.trace, grade)
+        self.council.track.learn(record, grade)
         if truth is None:
             return Graded(record, grade, None)
         decision = record.decision
         if not grade.selective:  # a selective sample says nothing of the error rate
             self._threshold.learn(decision.confidence, decision.leading == self._labels[truth])
-        credit = assign_credit(record, truth, self._council.costs)
+        credit = assign_credit(record, truth, self.council.costs)
         self.credit += credit.parts.T
         return Graded(record, grade, credit)

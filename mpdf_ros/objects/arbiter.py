@@ -80,7 +80,7 @@ class ObjectArbiter(Arbiter):
             found.append(replace(status, state=state, reason=reason, graded=int(graded), **credit))
         return tuple(found)
 
-    def _apply(self, event: events.Event, now_ns: int) -> list[Effect]:
+    def apply(self, event: events.Event, now_ns: int) -> list[Effect]:
         match event:
             case events.Detections():
                 return self._take(event, now_ns)
@@ -90,7 +90,7 @@ class ObjectArbiter(Arbiter):
             case events.StaticTransform():
                 problem = self.panel.rig.set_transform(event)
                 return self.watch.skip("objects.tf_static", problem) if problem else []
-        effects = super()._apply(event, now_ns)
+        effects = super().apply(event, now_ns)
         if isinstance(event, events.Retune):
             self.panel.retune(self.config)
         elif isinstance(event, events.Reset | events.NewSubject):
@@ -126,14 +126,14 @@ class ObjectArbiter(Arbiter):
         kind = events.Opinion if channel < panel.count else events.Refinement
         source = panel.names[channel % panel.count]
         opinion = kind(source, event.stamp_ns, self._zone_opinion(seen) if seen else None)
-        return effects + super()._apply(screen(opinion, self.config), now_ns)
+        return effects + super().apply(screen(opinion, self.config), now_ns)
 
     def _take_labels(self, labels: Labels) -> None:
         self.study.pending.append(labels)
         zone, eye = self.panel.zone, self.panel.eyes[labels.key]
         if self.config.safe_label and labels.key == "outcomes" and eye.knows[zone.counted].all():
             answer = OCCUPIED if self._zone_opinion(labels.seen)[1] else CLEAR
-            self._learner.queue.append(events.Outcome(labels.stamp_ns, (answer,)))
+            self.learner.queue.append(events.Outcome(labels.stamp_ns, (answer,)))
 
     def _zone_opinion(self, seen: Sightings) -> Floats:
         zone, rows = self.panel.zone, seen.rows
@@ -148,7 +148,7 @@ class ObjectArbiter(Arbiter):
     def _admit(self, case: Case, time_left_ns: int) -> list[Effect]:
         return super()._admit(self._with_those_on_call(case), time_left_ns)
 
-    def _deliberate(self, case: Case, due_ns: int) -> Deliberation:
+    def deliberate(self, case: Case, due_ns: int) -> Deliberation:
         case = self._with_those_on_call(case)
         return FrameDeliberation(self.council, case, due_ns, self.panel, self._store)
 
@@ -158,14 +158,14 @@ class ObjectArbiter(Arbiter):
             case = case.with_opinion(source, np.full(2, 0.5))
         return case
 
-    def _decide(self, talk: Deliberation, now_ns: int) -> Decision:
+    def decide(self, talk: Deliberation, now_ns: int) -> Decision:
         assert isinstance(talk, FrameDeliberation)
         if self.config.safe_label and not talk.frame.watches_zone:  # then "clear" would be a guess
             talk.case = replace(talk.case, heard=np.zeros_like(talk.case.heard))
-        decision, ids = frame_decision(super()._decide(talk, now_ns), talk.frame, self.panel)
+        decision, ids = frame_decision(super().decide(talk, now_ns), talk.frame, self.panel)
         self.watch.conceded.update(decision.conceded)
         if not self.config.safe_label:  # no zone, so no outcome will grade the core's question
-            self._learner.queue.pop()
+            self.learner.queue.pop()
         self.study.pending.append(Published(talk, decision, ids))
         return decision
 

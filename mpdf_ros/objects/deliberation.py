@@ -27,7 +27,7 @@ class FrameDeliberation(Deliberation):
         """The rounds of each object that was contested."""
         super().__init__(council, case, due_ns)
 
-    def _vote(self) -> Floats:
+    def vote(self) -> Floats:
         seen = self._store.sightings(self.case, self.voting)
         self.frame = Frame(self._panel, self.case.stamp_ns, seen, self._memory)
         return self._vote_on_zone()
@@ -41,15 +41,15 @@ class FrameDeliberation(Deliberation):
         occupied = self.frame.occupied
         return np.array([(1 - occupied, occupied)] * (1 + self._count))
 
-    def _is_settled(self) -> bool:
-        if self._untried.any() and self._council.budget.share > 0:
-            return not (self._council.policy.eager or len(self._contested()))
-        if self._pending:
+    def is_settled(self) -> bool:
+        if self.untried.any() and self.council.budget.share > 0:
+            return not (self.council.policy.eager or len(self._contested()))
+        if self.pending:
             return False
         suspicion = self._panel.council.beliefs.suspicion[: self._count]
         return bool(self.rounds) or suspicion.max() <= FAILING
 
-    def _consult(self, may_refine: Flags) -> tuple[Floats, Floats]:
+    def consult(self, may_refine: Flags) -> tuple[Floats, Floats]:
         """The views of the most contested object, and each agent's bids summed over all."""
         scores = np.zeros((self._count, len(Action)))
         views = np.zeros((self._count, len(FEATURES)))
@@ -62,8 +62,8 @@ class FrameDeliberation(Deliberation):
             scores[:, Action.REFINE] += (
                 np.maximum(step.bids[:-1], 0) * stakes[self.frame.labels[place]]
             )
-        if self._council.policy.eager:
-            scores = self._council.policy.scores(views)
+        if self.council.policy.eager:
+            scores = self.council.policy.scores(views)
         if len(self._conceded) > conceded:
             self.votes = self._vote_on_zone()
         return views, scores
@@ -93,7 +93,7 @@ class FrameDeliberation(Deliberation):
         scores = council.policy.scores(views)
         may_concede = council.may_concede(case, voting) & (council.beliefs.suspicion > FAILING)
         may_concede[panel.recaller] = False
-        if frame.inside[place] and self._council.safe is not None:  # a warning is never withdrawn
+        if frame.inside[place] and self.council.safe is not None:  # a warning is never withdrawn
             may_concede &= ~frame.evidence.saw[place].reshape(2, -1).any(0)
         present = voting & (np.arange(2 * count) != panel.recaller)
         actions, bids = council.allot(scores, present, np.zeros(count, bool), may_concede, True)

@@ -153,8 +153,8 @@ class Study(Learner):
         entries = {}
         for place, (unrefined, *without) in zip(places.tolist(), votes, strict=True):
             record = self._object_record(published, place, unrefined, np.array(without))
-            self._council.track.observe(record)
-            trace = self._council.beliefs.observe(record.case, *record.stages())
+            self.council.track.observe(record)
+            trace = self.council.beliefs.observe(record.case, *record.stages())
             entries[place] = Entry(record, trace, [])
         return entries
 
@@ -178,7 +178,7 @@ class Study(Learner):
                 replace(step, actions=np.where(refined, Action.REFINE, step.actions)),
                 *rounds,
             ]
-        beliefs, whole = self._council.beliefs, published.decision
+        beliefs, whole = self.council.beliefs, published.decision
         heard = [i for i in range(count) if case.heard[i]]
         decision = Decision(
             whole.stamp_ns,
@@ -223,8 +223,8 @@ class Study(Learner):
 
     def _judge(self, entry: Entry, grade: Grade) -> Graded:
         if self.learns:
-            return self._learn(entry, grade)
-        credit = assign_credit(entry.record, int(grade.possible.argmax()), self._council.costs)
+            return self.learn(entry, grade)
+        credit = assign_credit(entry.record, int(grade.possible.argmax()), self.council.costs)
         return Graded(entry.record, grade, credit)
 
     def _find(self, labels: Labels) -> _Waiting | None:
