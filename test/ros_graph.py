@@ -50,6 +50,10 @@ class Process:
     def output(self):
         return self.log.read_text()
 
+    def resident_mb(self):
+        pages = Path(f"/proc/{self.popen.pid}/statm").read_text().split()[1]
+        return int(pages) * os.sysconf("SC_PAGE_SIZE") / 1e6
+
     def wait_for(self, text):
         """Wait until it has printed `text`."""
         wait_until(lambda: text in self.output or self.popen.poll() is not None, repr(text))

@@ -18,7 +18,15 @@ from mpdf_ros.config.objects import (
 )
 from mpdf_ros.config.perception import ExecutionConfig, PerceptionConfig
 from mpdf_ros.config.robot import NodeConfig
-from mpdf_ros.config.section import DAY_MS, Fraction, Label, Milliseconds, Section, suggest
+from mpdf_ros.config.section import (
+    DAY_MS,
+    Fraction,
+    Label,
+    Milliseconds,
+    Section,
+    check_label,
+    suggest,
+)
 
 MAX_SOURCES = 64
 MAX_LABELS = 1000
@@ -231,8 +239,8 @@ class Config(Section):
         reported = self.objects.labels if self.objects else self.labels
         for known, uses in (self.labels, self._labels_used()), (reported, self._labels_reported()):
             for key, used in uses:
-                if used is not None and used not in known:
-                    raise ValueError(f"{key}: '{used}' is no label; {suggest(used, [*known])}")
+                if used is not None:
+                    check_label(used, known, key)
         return self
 
     @model_validator(mode="after")

@@ -1,10 +1,12 @@
 """What every section of the config has in common."""
 
 import difflib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+
+from mpdf_ros.errors import InputError
 
 DAY_MS = 86_400_000
 
@@ -31,6 +33,17 @@ def suggest(word: str, known: list[str]) -> str:
     if nearest:
         return f"did you mean '{nearest[0]}'?"
     return f"choose from: {', '.join(known[:20])}{', ...' if len(known) > 20 else ''}"
+
+
+class UnknownLabel(InputError, ValueError):
+    """Being a `ValueError`, it gets the file's name when a validator raises it."""
+
+
+def check_label(label: str, labels: Sequence[str], key: str = "") -> None:
+    """`key` is the part of the config that names it, if any does."""
+    if label not in labels:
+        hint = suggest(label[:60], [*labels])
+        raise UnknownLabel(f"{key}{key and ': '}{label[:60]!r} is no label; {hint}")
 
 
 class Section(BaseModel):

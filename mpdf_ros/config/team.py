@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, model_validator
 
-from mpdf_ros.config.section import DAY_MS, Label, Milliseconds, Section, suggest
+from mpdf_ros.config.section import DAY_MS, Label, Milliseconds, Section, check_label
 
 # Together these keep the largest honest packet under 64 KiB.
 MAX_MEMBERS = 31
@@ -69,8 +69,8 @@ class RosterConfig(Section):
             if self.labels.count(label) > 1:
                 raise ValueError(f"labels: '{label}' is listed {self.labels.count(label)} times")
         for key, used in (("safe_label", self.safe_label), ("fallback", self.fallback)):
-            if used is not None and used not in self.labels:
-                raise ValueError(f"{key}: '{used}' is no label; {suggest(used, [*self.labels])}")
+            if used is not None:
+                check_label(used, self.labels, key)
         return self
 
 

@@ -5,9 +5,7 @@ import uuid
 from typing import Any
 
 import numpy as np
-from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.clock import Clock, ClockType
-from std_msgs.msg import Header
 
 from mpdf_msgs.msg import AgentAnswer, AgentAsk, AgentStatus
 from mpdf_ros.config import Config
@@ -19,15 +17,12 @@ from mpdf_ros.nodes.agent_link import HEARTBEAT_S, LEASE_S, QOS, Topics
 from mpdf_ros.nodes.camera import Camera
 from mpdf_ros.nodes.complaints import Complaints
 from mpdf_ros.nodes.discovery import check_name
-from mpdf_ros.nodes.loop import Loop
 from mpdf_ros.nodes.managed import ManagedNode
-from mpdf_ros.nodes.statuses import OK, WARN, make_status
+from mpdf_ros.nodes.statuses import OK, WARN, Statuses
 from mpdf_ros.perception.looks import load_looks
 from mpdf_ros.policy import load_policy, model_of, provider_of
 
 REPORT_S = 1.0
-WAKE_NS = 100_000_000
-"""How soon the node notices that it should stop."""
 
 
 class AgentNode(ManagedNode):
@@ -74,10 +69,8 @@ class AgentNode(ManagedNode):
     def cleanup(self) -> None:
         del self._policy, self._looks  # frees the GPU's memory
 
-    def spin(self) -> None:
-        loop = Loop(self, lambda topic: self._complaints.add(f"cannot decode a message of {topic}"))
-        while not self._stopping:
-            loop.spin_once(WAKE_NS)
+    def undecodable(self, topic: str) -> None:
+        self._complaints.add(f"cannot decode a message of {topic}")
 
     def _introduce(self, model: Model) -> list[str]:
         """Say where a model runs. Returns why that is not somewhere better."""
@@ -87,13 +80,13 @@ class AgentNode(ManagedNode):
             for provider, reason in model.passed_over.items()
         ]
         for text in fallbacks:
-            self.get_logger().warning(text)
+            self.warn(text)
         return fallbacks
 
     def _connect(self) -> None:
         self._answers = self.create_publisher(AgentAnswer, self._topics.answer, QOS)
         self._heartbeats = self.create_publisher(AgentStatus, self._topics.status, QOS)
-        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._statuses = Statuses(self)
         self.create_subscription(AgentAsk, self._topics.ask(self._source), self._hear, QOS)
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # a paused simulation is no dead agent
         self.create_timer(HEARTBEAT_S, self._beat, clock=steady)
@@ -149,10 +142,8 @@ class AgentNode(ManagedNode):
             **(self._camera.report() if self._camera else {}),
         }
         problems = "; ".join([*self._complaints.recent(), *self._fallbacks])
-        name = f"{self.get_fully_qualified_name().lstrip('/')}: agent {self._source}"
-        status = make_status(name, WARN if problems else OK, problems or "ok", self._source, values)
-        header = Header(stamp=self.get_clock().now().to_msg())
-        self._diagnostics.publish(DiagnosticArray(header=header, status=[status]))
+        subject, level = f"agent {self._source}", WARN if problems else OK
+        self._statuses.publish(self._statuses.make(subject, level, problems, self._source, values))
 
 
 def spoken_for(config: Config, name: str) -> str:

@@ -14,16 +14,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from rclpy.qos import QoSProfile, ReliabilityPolicy
-
 from mpdf_msgs.msg import AgentAnswer, AgentAsk, AgentStatus
 from mpdf_ros.config import Config
 from mpdf_ros.config.schema import MAX_SOURCES
 from mpdf_ros.core.effects import AskAgent
 from mpdf_ros.core.events import Answer
 from mpdf_ros.core.views import FEATURE_VERSION, Policy
+from mpdf_ros.nodes.qos import profile
 
-QOS = QoSProfile(depth=2 * MAX_SOURCES, reliability=ReliabilityPolicy.BEST_EFFORT)
+QOS = profile(2 * MAX_SOURCES, reliable=False)
 HEARTBEAT_S = 0.5
 LEASE_S = 2.0
 """An agent that has been silent for this long is gone."""

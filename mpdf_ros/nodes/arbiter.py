@@ -13,7 +13,6 @@ from mpdf_ros.nodes.agent_link import AgentLinks
 from mpdf_ros.nodes.decisions import DecisionPublisher
 from mpdf_ros.nodes.diagnostics import Diagnostics
 from mpdf_ros.nodes.driver import Driver
-from mpdf_ros.nodes.loop import Loop
 from mpdf_ros.nodes.managed import ManagedNode
 from mpdf_ros.nodes.objects import ObjectOutputs
 from mpdf_ros.nodes.operator import Operator
@@ -36,7 +35,7 @@ NO_CLOCK = "use_sim_time is set, and nothing has come on /clock, so nothing is d
 class ArbiterNode(ManagedNode):
     def __init__(self) -> None:
         super().__init__("arbiter")
-        self._active = False
+        self._just_decided = False
         self._chores = self._chores_due_ns = self._reports_without_clock = 0
 
     def configure(self) -> None:
@@ -49,7 +48,7 @@ class ArbiterNode(ManagedNode):
         )
         with ExitStack() as opened:
             self._journal = self._open_journal(config, opened)
-            self._driver = Driver(core, self._now_ns, self._journal)
+            self._driver = Driver(core, self.now_ns, self._journal)
             self._connect(config)
             self._saver = Saver(self, core)
             opened.callback(self._saver.close)
@@ -57,32 +56,37 @@ class ArbiterNode(ManagedNode):
             self._opened = opened.pop_all()
 
     def activate(self) -> None:
-        self._active = True
         gc.freeze()  # or a full collection, which takes many deadlines, walks every import
         self.get_logger().info(f"deciding on {self.resolve_topic_name('~/decision')}")
 
     def deactivate(self) -> None:
         self._topics.close()
         self._driver.feed(NewSubject())  # what it holds would be stale when it resumes
-        self._active = False
-        self._decisions.withdraw(self._driver.core.config, self._now_ns())
+        self._decisions.withdraw(self._driver.core.config, self.now_ns())
 
     def cleanup(self) -> None:
         self._opened.close()
         gc.unfreeze()
 
-    def spin(self) -> None:
-        loop = Loop(self, self._undecodable)
-        while not self._stopping:
-            loop.spin_once(self._keep_time() if self._active else CHORES_NS)
+    def keep_time(self) -> int:
+        """Chores wait a while for the moment after a decision, when the next is furthest away."""
+        tick_ns = self._driver.tick_if_due()
+        chores_ns = self._chores_due_ns - time.monotonic_ns()
+        just_decided, self._just_decided = self._just_decided, False
+        if chores_ns <= (0 if just_decided else -CHORES_NS):
+            self._do_chores()
+            return 0
+        if tick_ns is None or (tick_ns > 0 and self.get_clock().ros_time_is_active):
+            return chores_ns + CHORES_NS  # simulated time moves with a message, which ends a sleep
+        return min(tick_ns, chores_ns + CHORES_NS)
 
     def _connect(self, config: Config) -> None:
-        driver, inputs = self._driver, make_inputs(config, self._warn)
+        driver, inputs = self._driver, make_inputs(config, self.warn)
         self._decisions = DecisionPublisher(self, config)
         driver.on(Decision, self._publish)
         if config.objects:
             driver.on(FrameDecision, ObjectOutputs(self, config).publish)
-        driver.on(Notice, lambda notice: self._warn(notice.text))
+        driver.on(Notice, lambda notice: self.warn(notice.text))
         self._topics = Subscriptions(self, config, inputs, driver)
         self._refiners = Refiners(self, config, inputs, driver)
         self._links = AgentLinks(self, config, driver.core.council.policy, driver.feed)
@@ -96,34 +100,18 @@ class ArbiterNode(ManagedNode):
         if not config.node.journal:
             return None
         folder = Path(config.node.journal).expanduser()
-        journal = JournalWriter(folder, round(config.node.journal_mb * 1e6), self._warn)
+        journal = JournalWriter(folder, round(config.node.journal_mb * 1e6), self.warn)
         opened.callback(journal.close)
         return journal
 
     def _publish(self, decision: Decision) -> None:
-        if self._active:
+        if self.active:
             self._decisions.publish(decision)
+            self._just_decided = True
 
     def _ask_agent(self, ask: AskAgent) -> None:
         if stand_in := self._links.ask(ask):
             self._driver.feed(stand_in)
-
-    def _undecodable(self, topic: str) -> None:
-        if self._active:
-            self._topics.undecodable(topic)
-
-    def _keep_time(self) -> int:
-        """Do what is due. Returns how long the node may sleep."""
-        tick_ns = self._driver.tick_if_due()
-        chores_ns = self._chores_due_ns - time.monotonic_ns()
-        if self._driver.core.busy:  # chores wait a while for a pause between cases
-            chores_ns += CHORES_NS
-        if chores_ns <= 0:
-            self._do_chores()
-            return 0
-        if tick_ns is None or (tick_ns > 0 and self.get_clock().ros_time_is_active):
-            return chores_ns  # simulated time moves only with a message, which ends the sleep
-        return min(tick_ns, chores_ns)
 
     def _do_chores(self) -> None:
         self._chores += 1
@@ -139,18 +127,12 @@ class ArbiterNode(ManagedNode):
             self._diagnostics.publish([problem for problem in problems if problem])
 
     def _clock_problem(self) -> str:
-        if self._now_ns():
+        if self.now_ns():
             return ""
         self._reports_without_clock += 1
         if self._reports_without_clock == REPORTS_WITHOUT_CLOCK:
-            self._warn(NO_CLOCK)
+            self.warn(NO_CLOCK)
         return NO_CLOCK
-
-    def _now_ns(self) -> int:
-        return int(self.get_clock().now().nanoseconds)
-
-    def _warn(self, text: str) -> None:
-        self.get_logger().warning(text)
 
 
 def create_node() -> ArbiterNode:

@@ -8,20 +8,19 @@ from typing import Any
 
 from geometry_msgs.msg import Twist, TwistStamped
 from rclpy.clock import Clock, ClockType
-from rclpy.qos import QoSProfile, ReliabilityPolicy
 from std_msgs.msg import Bool
 
 from mpdf_msgs.msg import Decision
 from mpdf_ros.config import Config
-from mpdf_ros.config.section import suggest
+from mpdf_ros.config.section import check_label
 from mpdf_ros.errors import InputError
 from mpdf_ros.nodes.discovery import check_name, import_type
 from mpdf_ros.nodes.managed import ManagedNode
+from mpdf_ros.nodes.qos import NEWEST
 from mpdf_ros.nodes.stamps import to_ns
 
 BEAT_S = 0.05
 BEATS_PER_LIMIT = 20
-NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
 class BrakeNode(ManagedNode):
@@ -62,7 +61,7 @@ class BrakeNode(ManagedNode):
 
     def _hear(self, decision: Decision) -> None:
         """Whichever clock is behind, a decision lasts no longer than it was meant to."""
-        now_ns, until_ns = self.get_clock().now().nanoseconds, to_ns(decision.valid_until)
+        now_ns, until_ns = self.now_ns(), to_ns(decision.valid_until)
         lifetime_ns = until_ns - to_ns(decision.decided_at)
         self._label = decision.label
         self._valid_ns = range(now_ns, min(until_ns, now_ns + lifetime_ns) if now_ns else 0)
@@ -79,13 +78,13 @@ class BrakeNode(ManagedNode):
         self._signal(with_limit=self._beats % BEATS_PER_LIMIT == 0)
 
     def _update(self) -> None:
-        valid = self.get_clock().now().nanoseconds in self._valid_ns
+        valid = self.now_ns() in self._valid_ns
         percent = self._settings.speed_percent.get(self._label, 0.0) if valid else 0.0
         if percent != self._percent:
             self._percent = percent
             self._signal(with_limit=True)
             if not valid:
-                self.get_logger().warning("stopping: the last decision has expired")
+                self.warn("stopping: the last decision has expired")
 
     def _signal(self, with_limit: bool) -> None:
         """A stop is a zero velocity: Nav2 reads a zero limit as none, and a lock sends nothing."""
@@ -105,9 +104,7 @@ class BrakeNode(ManagedNode):
 def _check_speeds(config: Config) -> None:
     speeds = config.node.brake.speed_percent
     for label in speeds:
-        if label not in config.labels:
-            hint = suggest(label, [*config.labels])
-            raise InputError(f"node.brake.speed_percent: '{label}' is no label; {hint}")
+        check_label(label, config.labels, "node.brake.speed_percent")
     if not any(speeds.values()):
         raise InputError("node.brake.speed_percent lets no label move; set it like {clear: 100}")
 

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.qos import ReliabilityPolicy
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
@@ -13,6 +13,7 @@ from mpdf_msgs.msg import Hypothesis, Opinion
 from mpdf_ros.adapters.stamps import clock_fault, is_unset
 from mpdf_ros.config.schema import SourceConfig
 from mpdf_ros.nodes.discovery import check_name
+from mpdf_ros.nodes.qos import profile
 from mpdf_ros.nodes.stamps import to_ns, to_time
 from mpdf_ros.perception.looks import Looks, Scores
 from mpdf_ros.perception.pipeline import Pipeline
@@ -95,11 +96,7 @@ class Camera:
             return
         if self._images:
             self._node.destroy_subscription(self._images)
-        qos = QoSProfile(
-            depth=wanted.depth,
-            reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
-            durability=DurabilityPolicy[wanted.durability.upper()],
-        )
+        qos = profile(wanted.depth, reliable, wanted.durability == "transient_local")
         self._images = self._node.create_subscription(
             Image, self._settings.image_topic, self._see, qos
         )

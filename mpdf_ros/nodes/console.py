@@ -12,7 +12,7 @@ from mpdf_msgs.msg import OperatorRequest
 from mpdf_msgs.srv import AnswerOperator
 from mpdf_ros.errors import InputError
 from mpdf_ros.nodes.discovery import check_name
-from mpdf_ros.nodes.operator import LATCHED
+from mpdf_ros.nodes.qos import LATCHED
 from mpdf_ros.nodes.stamps import to_ns
 
 STEP_S = 0.2

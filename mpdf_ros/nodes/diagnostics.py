@@ -1,10 +1,7 @@
 """One status on `/diagnostics` for the arbiter, and one for each source (REP 107)."""
 
-from dataclasses import asdict
-
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.node import Node
-from std_msgs.msg import Header
 
 from mpdf_ros.config import config_hash
 from mpdf_ros.core.effects import Decision
@@ -12,8 +9,7 @@ from mpdf_ros.core.status import SourceStatus
 from mpdf_ros.nodes.agent_link import AgentLinks
 from mpdf_ros.nodes.driver import Driver
 from mpdf_ros.nodes.refiners import Refiners
-from mpdf_ros.nodes.stamps import to_time
-from mpdf_ros.nodes.statuses import ERROR, OK, WARN, make_status
+from mpdf_ros.nodes.statuses import ERROR, OK, WARN, Statuses
 from mpdf_ros.nodes.subscriptions import Subscriptions
 from mpdf_ros.policy import provider_of
 
@@ -32,8 +28,7 @@ class Diagnostics:
         self._driver, self._subscriptions, self._refiners = driver, subscriptions, refiners
         self._links, self._logger = links, node.get_logger()
         self._agents: dict[str, str] = {}
-        self._name = node.get_fully_qualified_name().lstrip("/")
-        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._statuses = Statuses(node)
         self._latest: Decision | None = None
         self._decisions = self._abstentions = 0
         self._malformed: dict[str, int] = {}
@@ -41,12 +36,8 @@ class Diagnostics:
 
     def publish(self, problems: list[str]) -> None:
         """`problems` are those of the node as a whole."""
-        statuses = [
-            self._overall(problems),
-            *map(self._source, self._driver.core.status(self._driver.now_ns())),
-        ]
-        header = Header(stamp=to_time(self._driver.now_ns()))
-        self._publisher.publish(DiagnosticArray(header=header, status=statuses))
+        sources = self._driver.core.status(self._driver.now_ns())
+        self._statuses.publish(self._overall(problems), *map(self._source, sources))
 
     def _count(self, decision: Decision) -> None:
         self._latest = decision
@@ -76,7 +67,7 @@ class Diagnostics:
             "policy": f"{core.council.policy.name} ({core.council.policy.digest})",
             "provider": provider_of(core.council.policy),
         }
-        return make_status(f"{self._name}: decisions", level, message, self._name, values)
+        return self._statuses.make("decisions", level, message, self._statuses.node_name, values)
 
     def _source(self, status: SourceStatus) -> DiagnosticStatus:
         source, problem = self._driver.core.config.sources[status.name], self._subscriptions.problem
@@ -90,11 +81,9 @@ class Diagnostics:
         self._malformed[status.name] = status.malformed
         message = "; ".join(filter(None, notes))
         level = ERROR if status.state in UNUSABLE else WARN if message else OK
-        values = {k: v for k, v in asdict(status).items() if k not in ("name", "reason")}
+        values = {k: v for k, v in vars(status).items() if k not in ("name", "reason")}
         topics = " ".join(source.all_topics)
-        return make_status(
-            f"{self._name}: source {status.name}", level, message or "ok", topics, values
-        )
+        return self._statuses.make(f"source {status.name}", level, message, topics, values)
 
     def _agent_problem(self, source: str) -> str:
         """A source whose agent is away still votes, so this is never an error."""

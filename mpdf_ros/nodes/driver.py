@@ -34,12 +34,15 @@ class Driver:
         self._inbox.append(event)
         if len(self._inbox) > 1:
             return
-        if self._journal and not self._fed_ns:
-            self._journal.keep_up(self.core, now_ns)
-        self._fed_ns = now_ns
-        while self._inbox:
-            self._step(self._inbox[0], now_ns)
-            self._inbox.popleft()
+        try:
+            if self._journal and not self._fed_ns:
+                self._journal.keep_up(self.core, now_ns)
+            self._fed_ns = now_ns
+            while self._inbox:
+                self._step(self._inbox[0], now_ns)
+                self._inbox.popleft()
+        finally:  # rclpy swallows what some callbacks raise, and later events must not wait
+            self._inbox.clear()
 
     def tick_if_due(self) -> int | None:
         """Returns how long it is until the next tick."""

@@ -1,8 +1,9 @@
 """Runs one node's callbacks in one thread, and wakes at any time that its caller names.
 
 rclpy's executor builds a wait set and a task for every message, at a cost that grows with the
-node's services. This keeps its wait set, and uses the same calls underneath. Callbacks are plain
-functions of one message, and QoS events are not delivered.
+node's services. This keeps its wait set, and uses the same calls underneath, which are alike in
+Humble, Jazzy and Kilted. Callbacks are plain functions of one message, and QoS events are not
+delivered.
 """
 
 from collections.abc import Callable
@@ -11,6 +12,9 @@ from typing import Any
 
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
+
+UNDECODABLE = (RuntimeError, ValueError, MemoryError)
+"""What rclpy raises for bytes that do not fit their type."""
 
 
 class Loop:
@@ -60,7 +64,7 @@ class Loop:
     def _take_message(self, subscription: Any) -> None:
         try:
             taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
-        except (RuntimeError, ValueError):
+        except UNDECODABLE:
             self._undecodable(subscription.topic_name)
         else:
             if taken is not None:
@@ -75,7 +79,7 @@ class Loop:
         try:
             header, response = client.handle.take_response(client.srv_type.Response)
             future = header and client.get_pending_request(header.request_id.sequence_number)
-        except (KeyError, RuntimeError, ValueError):  # given up, or undecodable: it times out
+        except (KeyError, *UNDECODABLE):  # given up, or undecodable: it times out
             return
         if future is not None:
             future.set_result(response)
@@ -84,7 +88,7 @@ class Loop:
         """A callback may return a `Future` of its response, and so keep nothing waiting."""
         try:
             request, header = service.handle.service_take_request(service.srv_type.Request)
-        except (RuntimeError, ValueError):
+        except UNDECODABLE:
             return
         if header is None:
             return

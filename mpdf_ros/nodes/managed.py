@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from rcl_interfaces.msg import ParameterDescriptor
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
 from mpdf_ros.config.loader import Model, read_parameters, validate
 from mpdf_ros.errors import InputError
+from mpdf_ros.nodes.loop import Loop
 
+LONGEST_SLEEP_NS = 100_000_000
+"""How soon a node notices that it should stop."""
 NOT_SETTINGS = (
     "autostart",
     "config",
@@ -37,6 +39,7 @@ class ManagedNode(LifecycleNode):
             if not self.has_parameter(key):
                 self.declare_parameter(key, given.value, ParameterDescriptor(dynamic_typing=True))
         self._undo: list[tuple[Callable[[], None], set[Any]]] = []
+        """For `configure` and then `activate`: how to undo it, and the entities from before."""
         self._failure: Exception | None = None
         self._starting = self._stopping = False
 
@@ -51,6 +54,25 @@ class ManagedNode(LifecycleNode):
 
     def cleanup(self) -> None:
         """Undo `configure`."""
+
+    def keep_time(self) -> int:
+        """Do what is due, between callbacks and while active. Returns how long it may sleep."""
+        return LONGEST_SLEEP_NS
+
+    def undecodable(self, topic: str) -> None:
+        """A message has come whose bytes do not fit its type."""
+        self.get_logger().warning(f"cannot decode a message of {topic}", throttle_duration_sec=10)
+
+    @property
+    def active(self) -> bool:
+        return len(self._undo) == 2
+
+    def now_ns(self) -> int:
+        """Zero under `use_sim_time`, until something comes on `/clock`."""
+        return int(self.get_clock().now().nanoseconds)
+
+    def warn(self, text: str) -> None:
+        self.get_logger().warning(text)
 
     def parameter(self, name: str, default: Any) -> Any:
         """The value of one of the node's own ROS parameters."""
@@ -86,10 +108,10 @@ class ManagedNode(LifecycleNode):
                 raise self._failure
 
     def spin(self) -> None:
-        executor = SingleThreadedExecutor()
-        executor.add_node(self)
+        loop = Loop(self, self.undecodable)
         while not self._stopping:
-            executor.spin_once(timeout_sec=0.1)
+            sleep_ns = self.keep_time() if self.active else LONGEST_SLEEP_NS
+            loop.spin_once(min(sleep_ns, LONGEST_SLEEP_NS))
 
     def request_stop(self) -> None:
         self._stopping = True
@@ -123,10 +145,11 @@ class ManagedNode(LifecycleNode):
             self._undo_last()
 
     def _undo_last(self) -> None:
-        undo, kept = self._undo.pop()
+        undo, kept = self._undo[-1]
         try:
             undo()
         finally:
+            self._undo.pop()
             self._destroy_all_but(kept)
 
     def _entities(self) -> dict[Any, Callable[[Any], bool]]:

@@ -1,21 +1,18 @@
 """Puts abstentions to a person, seldom, and takes their answers while they are still of use."""
 
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from mpdf_msgs.msg import Hypothesis, OperatorRequest
 from mpdf_msgs.srv import AnswerOperator
-from mpdf_ros.config.section import nanoseconds
+from mpdf_ros.config.section import check_label, nanoseconds
 from mpdf_ros.core.events import NewSubject, OperatorAnswer
 from mpdf_ros.core.record import Record
 from mpdf_ros.errors import InputError
 from mpdf_ros.nodes.decisions import to_message
 from mpdf_ros.nodes.driver import Driver
-from mpdf_ros.nodes.outcomes import check_label
+from mpdf_ros.nodes.qos import LATCHED
 from mpdf_ros.nodes.stamps import to_ns, to_time
 
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-"""A console that opens late still gets the newest request."""
 MOST_OPEN = 100
 
 

@@ -4,18 +4,13 @@ from rclpy.node import Node
 from std_srvs.srv import Trigger
 
 from mpdf_msgs.srv import GiveOutcome
-from mpdf_ros.config.section import suggest
+from mpdf_ros.config.section import check_label
 from mpdf_ros.core.credit import Graded
 from mpdf_ros.core.effects import Decision
 from mpdf_ros.core.events import Outcome, Reset
 from mpdf_ros.errors import InputError
 from mpdf_ros.nodes.driver import Driver
 from mpdf_ros.nodes.stamps import to_ns
-
-
-def check_label(label: str, labels: tuple[str, ...]) -> None:
-    if label not in labels:
-        raise InputError(f"{label[:60]!r} is no label; {suggest(label[:60], [*labels])}")
 
 
 class OutcomeServices:

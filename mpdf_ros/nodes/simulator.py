@@ -36,11 +36,11 @@ class SimulatorNode(ManagedNode):
         self.create_timer(TELL_S, self._tell)
 
     def _start_again(self) -> None:
-        self._start_ns = self.get_clock().now().nanoseconds
+        self._start_ns = self.now_ns()
         self._unsent = deque(m for m in self._drive if m.received_ns < self._world.seconds * 1e9)
 
     def _step(self) -> None:
-        elapsed_ns = self.get_clock().now().nanoseconds - self._start_ns
+        elapsed_ns = self.now_ns() - self._start_ns
         while self._unsent and self._unsent[0].received_ns <= elapsed_ns:
             message = self._unsent.popleft()
             header = Header(stamp=to_time(self._start_ns + message.stamp_ns))

@@ -4,15 +4,19 @@ from dataclasses import dataclass
 from typing import Any
 
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
+from rclpy.serialization import deserialize_message
 
 from mpdf_ros.adapters import Inputs
 from mpdf_ros.config import Config
+from mpdf_ros.config.inputs import MAX_MESSAGE_BYTES, TOO_LARGE
 from mpdf_ros.config.robot import QosConfig
-from mpdf_ros.core.events import Malformed
+from mpdf_ros.core.events import Event, Malformed
 from mpdf_ros.errors import InputError
 from mpdf_ros.nodes.discovery import check_name, import_type
 from mpdf_ros.nodes.driver import Driver
+from mpdf_ros.nodes.loop import UNDECODABLE
+from mpdf_ros.nodes.qos import profile
 
 
 @dataclass
@@ -51,20 +55,14 @@ class Subscriptions:
         """Why nothing can come from this topic, if that is known."""
         return self._topics[name].problem if name in self._topics else ""
 
-    def undecodable(self, full_name: str) -> None:
-        for topic in self._topics.values():
-            if topic.subscription and topic.subscription.topic_name == full_name:
-                self._driver.feed(Malformed(topic.key, "its bytes cannot be decoded"))
-
     def _discover(self, topic: _Topic) -> None:
         publishers = self._node.get_publishers_info_by_topic(topic.name)
         full_name = self._node.resolve_topic_name(topic.name)
         topic.problem = "" if publishers else f"nobody publishes {full_name}"
+        if not publishers:
+            return
         try:
-            if (
-                publishers
-                and (wanted := _way_to_subscribe(topic, publishers)) != topic.subscribed_as
-            ):
+            if (wanted := _way_to_subscribe(topic, publishers)) != topic.subscribed_as:
                 self._subscribe(topic, *wanted)
         except InputError as error:
             topic.problem = f"{full_name}: {error}"
@@ -77,19 +75,24 @@ class Subscriptions:
         inputs, driver = self._inputs, self._driver
         inputs.check(name, type_name, kind.get_fields_and_field_types())
 
-        def hear(message: Any) -> None:
+        def read(content: bytes, now_ns: int) -> list[Event]:
+            if len(content) > MAX_MESSAGE_BYTES:
+                return [Malformed(topic.key, TOO_LARGE)]
+            try:
+                message = deserialize_message(content, kind)
+            except UNDECODABLE:
+                return [Malformed(topic.key, "its bytes cannot be decoded")]
+            return inputs.events(name, type_name, message, now_ns)
+
+        def hear(content: bytes) -> None:
             if now_ns := driver.now_ns():
-                for event in inputs.events(name, type_name, message, now_ns):
+                for event in read(content, now_ns):
                     driver.feed(event, now_ns)
 
-        qos = QoSProfile(
-            depth=topic.qos.depth,
-            reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
-            durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
-        )
+        qos = profile(topic.qos.depth, reliable, latched)
         self._unsubscribe(topic)
         try:
-            topic.subscription = self._node.create_subscription(kind, name, hear, qos)
+            topic.subscription = self._node.create_subscription(kind, name, hear, qos, raw=True)
         except RuntimeError as error:
             raise InputError(f"cannot subscribe: {' '.join(str(error).split())}") from None
         topic.subscribed_as = type_name, reliable, latched

@@ -45,7 +45,7 @@ class TeamDemo(ManagedNode):
         return lambda message: self._heard[robot].append(message)
 
     def _step(self) -> None:
-        now_ns = self.get_clock().now().nanoseconds
+        now_ns = self.now_ns()
         for arbiter, blocked in zip(self._arbiters, self._scene.blocked, strict=True):
             decision = Decision(status=Decision.ABSTAINED, labels=list(story.LABELS))
             if blocked is not None:

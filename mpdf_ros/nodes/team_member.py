@@ -7,9 +7,7 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, get_args
 
-from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.exceptions import InvalidTopicNameException
-from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from mpdf_msgs.msg import TeamConflict, TeamDecision, TeamPacket, TeamWitness
 from mpdf_msgs.srv import AskTeam
@@ -22,19 +20,17 @@ from mpdf_ros.config.section import DAY_MS, nanoseconds
 from mpdf_ros.config.team import TeamConfig
 from mpdf_ros.errors import InputError
 from mpdf_ros.nodes import team_messages as messages
-from mpdf_ros.nodes.loop import Loop
 from mpdf_ros.nodes.managed import ManagedNode
-from mpdf_ros.nodes.stamps import to_time
-from mpdf_ros.nodes.statuses import OK, WARN, make_status
+from mpdf_ros.nodes.qos import profile
+from mpdf_ros.nodes.statuses import OK, WARN, Statuses
 from mpdf_ros.nodes.team_opinions import ArbiterFeed
 from mpdf_ros.storage.team.archive import Certificates, keep_proof
 from mpdf_ros.storage.team.keys import read_roster, read_signer
 from mpdf_ros.storage.team.write_ahead import WriteAhead, this_boot
 
-IDLE_NS = 10**8
 DIAGNOSE_NS = 10**9
 # A member that restarts may answer before its subscribers have found it again.
-KEPT = QoSProfile(depth=256, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+KEPT = profile(256, latched=True)
 NOT_ACTIVE = "this member is not active"
 
 
@@ -43,7 +39,7 @@ class TeamMember(ManagedNode):
 
     def __init__(self) -> None:
         super().__init__("team_member")
-        self._active = False
+        self._diagnose_ns = 0
         self._askers: dict[bytes, Future[Any]] = {}
         self._outcomes: Counter[str] = Counter()
         self._caught: set[str] = set()
@@ -74,7 +70,7 @@ class TeamMember(ManagedNode):
         roster = self._roster
         member = self._member = Member(Notary(roster), self._signer, settings_of(self._config))
         try:
-            restored = member.restore(*self._disk.load(), self._now())
+            restored = member.restore(*self._disk.load(), self._steady_ns())
         except Refused as refusal:
             raise InputError(
                 f"{self._stem}.sqlite is damaged ({refusal}); wait until the team's open "
@@ -85,28 +81,27 @@ class TeamMember(ManagedNode):
         except InvalidTopicNameException as error:
             raise InputError(" ".join(str(error).split()).removesuffix(" ^")) from None
         self._apply(restored)
-        self._active = True
         self.get_logger().info(
             f"{self._name} is in the team '{roster.team}' (roster {roster.id.hex()[:12]}): "
             f"{roster.size} members, of which {roster.faulty} may be faulty"
         )
 
     def deactivate(self) -> None:
-        self._active = False
         while self._askers:
             self._askers.popitem()[1].set_result(AskTeam.Response(error=NOT_ACTIVE))
 
-    def spin(self) -> None:
+    def keep_time(self) -> int:
         """On the steady clock: the network does not run on simulated time."""
-        loop, diagnose_ns = Loop(self, self._undecodable), 0
-        while not self._stopping:
-            wait_ns = self._member.wake_ns - time.monotonic_ns() if self._active else IDLE_NS
-            loop.spin_once(min(wait_ns, IDLE_NS))
-            if self._active and time.monotonic_ns() >= self._member.wake_ns:
-                self._apply(self._member.tick(self._now()))
-            if self._active and time.monotonic_ns() >= diagnose_ns:
-                diagnose_ns = time.monotonic_ns() + DIAGNOSE_NS
-                self._diagnose()
+        if time.monotonic_ns() >= self._member.wake_ns:
+            self._apply(self._member.tick(self._steady_ns()))
+        if time.monotonic_ns() >= self._diagnose_ns:
+            self._diagnose_ns = time.monotonic_ns() + DIAGNOSE_NS
+            self._diagnose()
+        return self._member.wake_ns - time.monotonic_ns()
+
+    def undecodable(self, topic: str) -> None:
+        if self.active:
+            self._member.dropped["malformed"] += 1
 
     def _connect(self) -> None:
         roster, views = self._roster, self._member.views
@@ -120,22 +115,22 @@ class TeamMember(ManagedNode):
         self._decisions = self.create_publisher(TeamDecision, "~/decision", KEPT)
         self._witnesses = self.create_publisher(TeamWitness, "~/unconfirmed", KEPT)
         self._conflicts = self.create_publisher(TeamConflict, "~/conflicts", KEPT)
-        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._statuses = Statuses(self)
 
-    def _now(self) -> int:
+    def _steady_ns(self) -> int:
         now = time.monotonic_ns()
         self._member.wall_offset_ns = time.time_ns() - now
         return now
 
     def _ask(self, request: Any, _: Any) -> Any:
-        if not self._active:
+        if not self.active:
             return AskTeam.Response(error=NOT_ACTIVE)
         lifetime_ns = self._lifetime_ns
         if request.deadline_ms:
             sane = math.isfinite(request.deadline_ms) and abs(request.deadline_ms) <= DAY_MS
             lifetime_ns = nanoseconds(request.deadline_ms) if sane else -1
         try:
-            question, effects = self._member.ask(request.key, lifetime_ns, self._now())
+            question, effects = self._member.ask(request.key, lifetime_ns, self._steady_ns())
         except InputError as error:
             return AskTeam.Response(error=str(error))
         answer = self._askers[question.instance] = Future()
@@ -143,10 +138,7 @@ class TeamMember(ManagedNode):
         return answer
 
     def _receive(self, message: TeamPacket) -> None:
-        self._apply(self._member.receive(message.data.tobytes(), self._now()))
-
-    def _undecodable(self, topic: str) -> None:
-        self._member.dropped["malformed"] += 1
+        self._apply(self._member.receive(message.data.tobytes(), self._steady_ns()))
 
     def _apply(self, effects: list[fx.Effect]) -> None:
         """If a `Save` fails the node stops, before it sends what it could not write."""
@@ -161,15 +153,15 @@ class TeamMember(ManagedNode):
                 case fx.Outcome():
                     self._announce(effect)
                 case fx.Witness():
-                    self._witnesses.publish(messages.witness_message(effect, self._stamp_ns()))
+                    self._witnesses.publish(messages.witness_message(effect, self.now_ns()))
                 case fx.Conflict():
                     self._accuse(effect)
                 case fx.Dropped():
-                    self._warn(f"dropped a packet ({effect.reason}): {effect.detail}")
+                    self.warn(f"dropped a packet ({effect.reason}): {effect.detail}")
 
     def _announce(self, outcome: fx.Outcome) -> None:
         left_ns = outcome.valid_until_ns - time.monotonic_ns()
-        message = messages.decision_message(self._roster, outcome, self._stamp_ns(), left_ns)
+        message = messages.decision_message(self._roster, outcome, self.now_ns(), left_ns)
         self._decisions.publish(message)
         if asker := self._askers.pop(outcome.question.instance, None):
             asker.set_result(AskTeam.Response(decision=message))
@@ -179,15 +171,15 @@ class TeamMember(ManagedNode):
             try:
                 self._certificates.keep(outcome)
             except OSError as error:
-                self._warn(f"no more certificates are kept: {error}")
+                self.warn(f"no more certificates are kept: {error}")
                 self._certificates = None
 
     def _accuse(self, conflict: fx.Conflict) -> None:
-        self._conflicts.publish(messages.conflict_message(conflict, self._stamp_ns()))
+        self._conflicts.publish(messages.conflict_message(conflict, self.now_ns()))
         if conflict.member not in self._caught:
             self._caught.add(conflict.member)
             path = keep_proof(self._stem, conflict)
-            self._warn(f"{conflict.member} signed two different {conflict.phase}s; proof: {path}")
+            self.warn(f"{conflict.member} signed two different {conflict.phase}s; proof: {path}")
 
     def _diagnose(self) -> None:
         member = self._member
@@ -202,20 +194,8 @@ class TeamMember(ManagedNode):
         counts = {"serving": member.serving, "duplicates": member.duplicates}
         counts |= {status: self._outcomes[status] for status in get_args(fx.Status)}
         counts |= {f"dropped.{reason}": member.dropped[reason] for reason in get_args(Reason)}
-        name = self.get_fully_qualified_name().lstrip("/")
-        level = WARN if problems else OK
-        status = make_status(
-            f"{name}: team", level, "; ".join(problems) or "ok", self._name, counts
-        )
-        report = DiagnosticArray(status=[status])
-        report.header.stamp = to_time(self._stamp_ns())
-        self._diagnostics.publish(report)
-
-    def _stamp_ns(self) -> int:
-        return int(self.get_clock().now().nanoseconds)
-
-    def _warn(self, text: str) -> None:
-        self.get_logger().warning(text)
+        level, message = WARN if problems else OK, "; ".join(problems)
+        self._statuses.publish(self._statuses.make("team", level, message, self._name, counts))
 
 
 def create_node() -> TeamMember:

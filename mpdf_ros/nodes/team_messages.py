@@ -2,15 +2,14 @@
 
 from array import array
 
-from rclpy.qos import QoSProfile, ReliabilityPolicy
-
 from mpdf_msgs.msg import TeamConflict, TeamDecision, TeamPacket, TeamReport, TeamWitness
 from mpdf_ros.agreement.effects import Conflict, Outcome, Report, Witness
 from mpdf_ros.agreement.roster import Roster
+from mpdf_ros.nodes.qos import profile
 from mpdf_ros.nodes.stamps import to_time
 
 # The protocol resends by itself, and a reliable topic would let one slow member hold up the rest.
-PACKETS = QoSProfile(depth=256, reliability=ReliabilityPolicy.BEST_EFFORT)
+PACKETS = profile(256, reliable=False)
 
 
 def packet_topic(roster: Roster, member: str) -> str:

@@ -2,32 +2,30 @@
 
 import time
 
-from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from std_msgs.msg import String
 
 from mpdf_msgs.msg import Decision
 from mpdf_ros.agreement.roster import Roster
 from mpdf_ros.agreement.views import Views, has_labels, view_of
 from mpdf_ros.config.team import OpinionConfig
+from mpdf_ros.nodes.managed import ManagedNode
+from mpdf_ros.nodes.qos import LATCHED, NEWEST
 from mpdf_ros.nodes.stamps import to_ns
-
-# Best effort matches any publisher. The second one also gets a key latched before we started.
-LATEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class ArbiterFeed:
-    def __init__(self, node: Node, config: OpinionConfig, roster: Roster, views: Views) -> None:
+    def __init__(
+        self, node: ManagedNode, config: OpinionConfig, roster: Roster, views: Views
+    ) -> None:
         self.topic = config.topic
         self._fault = ""
         self._valid_until_ns: int | None = None
         self._node, self._roster, self._views = node, roster, views
         self._key = config.key or ""
         self._key_since_ns: int | None = None
-        node.create_subscription(Decision, self.topic, self._hear, LATEST)
+        node.create_subscription(Decision, self.topic, self._hear, NEWEST)
         if config.key_topic:
-            for qos in (LATEST, LATCHED):
+            for qos in (NEWEST, LATCHED):  # any publisher, and a key from before we started
                 node.create_subscription(String, config.key_topic, self._look_at, qos)
 
     @property
@@ -35,16 +33,16 @@ class ArbiterFeed:
         """Why it gives no opinions; empty if it does."""
         if self._valid_until_ns is None:
             return "no decision has come"
-        silent = self._valid_until_ns < self._node.get_clock().now().nanoseconds
+        silent = self._valid_until_ns < self._node.now_ns()
         return self._fault or ("its last decision has expired" if silent else "")
 
     def _look_at(self, message: String) -> None:
         if message.data != self._key:
-            self._key, self._key_since_ns = message.data, self._node.get_clock().now().nanoseconds
+            self._key, self._key_since_ns = message.data, self._node.now_ns()
 
     def _hear(self, decision: Decision) -> None:
         self._valid_until_ns = to_ns(decision.valid_until)
-        left_ns = self._valid_until_ns - self._node.get_clock().now().nanoseconds
+        left_ns = self._valid_until_ns - self._node.now_ns()
         self._check(decision, left_ns)
         since_ns = self._key_since_ns
         # A decision about an instant before the robot turned is not about the new key.

@@ -14,7 +14,7 @@ from std_msgs.msg import Bool, String
 import launch_files
 import ros_interfaces
 from live_robot import SETTINGS, write_config
-from mpdf_ros.nodes.operator import LATCHED
+from mpdf_ros.nodes.qos import LATCHED
 from ros_graph import wait_until
 
 CONFIGS = ros_interfaces.ROOT / "config"

@@ -12,9 +12,9 @@ from mpdf_msgs.msg import TeamConflict, TeamPacket, TeamWitness
 from mpdf_msgs.srv import AskTeam
 from mpdf_ros.agreement.certificate import verify
 from mpdf_ros.agreement.notary import Notary
+from mpdf_ros.nodes.qos import LATCHED
 from mpdf_ros.nodes.stamps import to_ns, to_time
 from mpdf_ros.nodes.team_messages import PACKETS, packet_message, packet_topic
-from mpdf_ros.nodes.team_opinions import LATCHED
 from mpdf_ros.storage.team.keys import create_team
 from ros_graph import wait_until
 
