@@ -71,7 +71,7 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         record(World(180), folder / "bag")
-        playback = Playback(Recording(folder / "bag"), load_config(demo.CONFIG), print)
+        playback = Playback(Recording(folder / "bag"), load_config(demo.CONFIG))
         short, replay_s = timed(playback.history)
         long = lengthen(short, HOURS * 3600 * HZ)
         origin, pages = Origin("bag", "", "", []), (folder / "short.html", folder / "long.html")

@@ -14,13 +14,12 @@ from mpdf_ros.config.section import nanoseconds, suggest
 from mpdf_ros.core import events
 from mpdf_ros.core.arbiter import Arbiter
 from mpdf_ros.core.arrays import Floats
-from mpdf_ros.core.driving import drive
-from mpdf_ros.core.effects import AskRefinement, Decision
+from mpdf_ros.core.effects import AskRefinement, Decision, Notice
 from mpdf_ros.core.status import SourceStatus
 from mpdf_ros.errors import InputError
 from mpdf_ros.policy import load_policy
 from mpdf_ros.replay.recording import Recording
-from mpdf_ros.replay.run import without_run_out
+from mpdf_ros.replay.run import play
 from mpdf_ros.storage import state
 
 __all__ = ["Config", "Decider", "Decision", "InputError", "decide_recording", "load_config"]
@@ -64,9 +63,7 @@ class Decider:
                 raise InputError(f"there is no source '{name}'; {suggest(str(name), [*sources])}")
         # A veto closes the case at once, so those who hold one speak last.
         said = {
-            name: self._probabilities(
-                name, opinions.get(name) if name in opinions else source.silence
-            )
+            name: self._probabilities(name, opinions.get(name, source.silence))
             for name, source in sorted(sources.items(), key=lambda item: item[1].veto)
         }
         self._stamp_ns = self._now_ns = stamp_ns = self._stamp_ns + self._step_ns
@@ -83,6 +80,8 @@ class Decider:
                     queue.append(events.Refinement(effect.source, stamp_ns + 1, better))
                 elif isinstance(effect, Decision):
                     decisions.append(effect)
+                elif isinstance(effect, Notice):
+                    _log.warning(effect.text)
         self._arbiter.reflect()
         return decisions[-1]
 
@@ -102,9 +101,8 @@ class Decider:
         state.save_state(Path(path), state.snapshot(self.config, self._arbiter.arrays()))
 
     def load(self, path: Path | str) -> None:
-        for note in state.restore(
-            state.read_state(Path(path)), self.config, self._arbiter.arrays()
-        ):
+        saved = state.read_state(Path(path))
+        for note in state.restore(saved, self.config, self._arbiter.arrays()):
             _log.warning(note)
 
     def _place(self, label: str) -> int:
@@ -147,9 +145,9 @@ def decide_recording(
         raise InputError(f"{path} is a bag, so it needs a config")
     live = recording.repeats(settled)
     runs = recording.runs(settled, load_policy(settled.deliberation.policy))
-    happenings = (happening for run in runs for happening in drive(*run, live))
-    logged = happenings if live else without_run_out(happenings)
-    return (happening for happening in logged if isinstance(happening, Decision))
+    return (
+        happened for happened in play(runs, live, recording.warn) if isinstance(happened, Decision)
+    )
 
 
 def _as_config(config: Settings) -> Config:

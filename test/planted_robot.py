@@ -51,7 +51,9 @@ class Robot:
     said: np.ndarray
 
     def playback(self, changes=None, warn=print, **options):
-        return Playback(Recording(self.bag), load_config(self.config, changes), warn, **options)
+        return Playback(
+            Recording(self.bag, warn=warn), load_config(self.config, changes), **options
+        )
 
     def mpdf(self, command, *arguments):
         return mpdf(command, self.bag, "--config", self.config, *arguments)

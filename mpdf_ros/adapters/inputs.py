@@ -1,8 +1,7 @@
 """Routes each message to the sections of the config that read its topic."""
 
 import logging
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,7 +14,7 @@ from mpdf_ros.config.inputs import InputConfig
 from mpdf_ros.config.schema import HindsightConfig, RefineConfig, SourceConfig
 from mpdf_ros.config.section import nanoseconds
 from mpdf_ros.core.events import Event, Malformed, NewSubject, Opinion, Outcome, Refinement
-from mpdf_ros.errors import InputError
+from mpdf_ros.errors import InputError, located
 
 WRONG_LAYOUT = (AttributeError, TypeError, ValueError, OverflowError)
 
@@ -37,7 +36,7 @@ class Route:
 
     def reader(self, topic: str, type_name: str, fields: Collection[str]) -> Reader:
         if (topic, type_name) not in self.readers:
-            with _prefixed(f"cannot read {topic} ({type_name})"):
+            with located(f"cannot read {topic} ({type_name})"):
                 self.readers[topic, type_name] = self.maker.reader(topic, type_name, fields)
         return self.readers[topic, type_name]
 
@@ -58,7 +57,7 @@ class Inputs:
         for key, section in config.inputs():
             name = key.removesuffix(".refine") if isinstance(section, RefineConfig) else key
             name = "" if key == "outcomes" else name.rpartition(".")[2]
-            with _prefixed(key):
+            with located(key):
                 maker = SectionReader(section, config)
                 route = Route(key, name, section, maker, FieldPath(section.key_field))
             self._by_key[key] = route
@@ -79,7 +78,7 @@ class Inputs:
         With the names of its `fields`, a type of the user's own can be recognised by its layout.
         """
         for route in self.routes(topic):
-            with _prefixed(route.key):
+            with located(route.key):
                 route.reader(topic, type_name, fields)
 
     def events(self, topic: str, type_name: str, message: Any, received_ns: int) -> list[Event]:
@@ -174,11 +173,3 @@ class Inputs:
 def _clock_advice(topic: str, fault: str) -> str:
     unless = "" if fault == UNSET else "unless all topics share that clock, "
     return f"the header.stamp of {topic} {fault}; {unless}set 'stamp: receive'"
-
-
-@contextmanager
-def _prefixed(where: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{where}: {error}") from None

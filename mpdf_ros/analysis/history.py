@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 
 from mpdf_ros.config import Config
 from mpdf_ros.core.arrays import Flags, Integers
-from mpdf_ros.core.beliefs.simple import SimpleVote
 from mpdf_ros.core.costs import Costs
 from mpdf_ros.core.credit import Graded
 from mpdf_ros.core.record import Record
 from mpdf_ros.core.status import SourceStatus
-from mpdf_ros.replay.summary import SIMPLE_VOTES
+from mpdf_ros.replay.simple_votes import SIMPLE_VOTES, SimpleVotes
 
 Rows = NDArray[Any]
 
@@ -23,7 +22,7 @@ NONE = -1
 """In place of a label or an action."""
 STATUSES = ("decided", "abstained", "operator")
 MOST_ROUNDS = 3
-BATCH = 256
+FIRST_ROWS = 256
 
 
 def row_type(sources: int) -> "np.dtype[Any]":
@@ -109,11 +108,11 @@ class Chronicle:
         self._costs = Costs(config)
         self._places: dict[str | None, int] = {x: i for i, x in enumerate(config.labels)}
         self._places[None] = NONE
-        self._votes = [SimpleVote(method, list(config.sources)) for method in SIMPLE_VOTES]
+        self._votes = SimpleVotes(config)
         self._words = {"ok": 0}
         self._health = [0] * self._count
         self._stamps = np.full(self._count, NONE)
-        self._rows: Rows = np.zeros(BATCH, row_type(self._count))
+        self._rows: Rows = np.zeros(FIRST_ROWS, row_type(self._count))
         self._filled = 0
         self._row_of: dict[int, int] = {}
         self._unvoted: list[tuple[int, Record]] = []
@@ -171,19 +170,14 @@ class Chronicle:
         row["selective"] = not grade.reportable.all()
         row["own_credit"], row["team_credit"] = graded.credit.own, graded.credit.team
         self._unvoted.append((place, graded.record))
-        if len(self._unvoted) == BATCH:
+        if len(self._unvoted) == self._votes.batch:
             self._vote_simply()
 
     def _vote_simply(self) -> None:
-        """The simple votes get the first opinions, which cost nothing extra."""
         if not self._unvoted:
             return
         places = [place for place, _ in self._unvoted]
-        opinions = np.array([record.case.opinions for _, record in self._unvoted])
-        worth = np.array([record.worth for _, record in self._unvoted])
-        heard = np.array([record.case.heard for _, record in self._unvoted])
-        heard[:, self._count :] = False
-        votes = np.stack([vote.vote(opinions, worth, heard) for vote in self._votes], 1)
+        votes = self._votes.vote([record for _, record in self._unvoted])
         self._rows["simple_label"][places] = votes.argmax(2)
         self._rows["simple_confidence"][places] = votes.max(2)
         self._unvoted.clear()

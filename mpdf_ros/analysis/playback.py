@@ -1,6 +1,6 @@
 """A recording and a config, ready to be driven through the core as often as is needed."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
@@ -12,7 +12,7 @@ from mpdf_ros.core.beliefs import Trace
 from mpdf_ros.core.case import Grade
 from mpdf_ros.core.credit import Graded, assign_credit
 from mpdf_ros.core.driving import Happening, drive
-from mpdf_ros.core.effects import Decision, Notice
+from mpdf_ros.core.effects import Decision
 from mpdf_ros.core.events import Event, Outcome
 from mpdf_ros.core.ledger import Entry, Ledger
 from mpdf_ros.core.record import Record
@@ -21,7 +21,7 @@ from mpdf_ros.errors import InputError
 from mpdf_ros.objects import make_arbiter
 from mpdf_ros.policy import load_policy
 from mpdf_ros.replay.recording import Recording
-from mpdf_ros.replay.run import without_run_out
+from mpdf_ros.replay.run import with_warnings, without_run_out
 from mpdf_ros.storage import state
 
 Stream = Iterable[tuple[int, Event]]
@@ -33,7 +33,6 @@ HEALTH_EVERY = 5
 class Playback:
     recording: Recording
     config: Config
-    warn: Callable[[str], None]
     state_path: Path | None = None
     learning: bool = True
     """If not, outcomes only grade the decisions, and the arbiter never sees them."""
@@ -52,12 +51,15 @@ class Playback:
             config = with_changes(config, {"deliberation.policy": recorded.deliberation.policy})
         return self.recording.repeats(config)
 
+    def warn(self, text: str) -> None:
+        self.recording.warn(text)
+
     def changed(self, changes: Mapping[str, Any]) -> "Playback":
         return replace(self, config=with_changes(self.config, changes))
 
     def quiet(self) -> "Playback":
         """For further passes, perhaps in another process: with no warnings and no progress bar."""
-        return replace(self, recording=self.recording.quiet(), warn=_ignore)
+        return replace(self, recording=self.recording.quiet())
 
     def events(self) -> Stream:
         return self.recording.events(self.config)
@@ -68,12 +70,6 @@ class Playback:
             yield self.new_arbiter(), self.events()
             return
         for segment in self.recording.segments[first_segment:]:
-            config = segment.header.config
-            if (config.labels, [*config.sources]) != (self.config.labels, [*self.config.sources]):
-                raise InputError(
-                    f"the labels or sources change at {segment.path}; give the segments before "
-                    "it and those from it in separate folders"
-                )
             yield segment.restore(self.policy), segment.events()
 
     def new_arbiter(self) -> Arbiter:
@@ -91,10 +87,7 @@ class Playback:
     def drive(self, arbiter: Arbiter, stream: Stream, live: bool) -> Iterator[Happening]:
         """All that happens, with a warning for each notice."""
         happenings = drive(arbiter, stream, live) if self.learning else _untaught(arbiter, stream)
-        for happening in happenings:
-            if isinstance(happening, Notice):
-                self.warn(happening.text)
-            yield happening
+        return with_warnings(happenings, self.warn)
 
     def history(self, stream: Stream | None = None) -> History:
         """Of the whole recording, or of a new arbiter that is given this stream."""
@@ -111,10 +104,6 @@ class Playback:
         if not decisions:
             raise InputError(f"{self.recording.path} leads to no decision")
         return chronicle.history().where(slice(decisions))
-
-
-def _ignore(warning: str) -> None:
-    pass
 
 
 def _untaught(arbiter: Arbiter, stream: Stream) -> Iterator[Happening]:

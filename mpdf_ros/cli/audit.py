@@ -6,15 +6,7 @@ from typing import Annotated
 
 import typer
 
-from mpdf_ros.cli._analysis import LearningOption, StateOption, open_playback
-from mpdf_ros.cli._recording import (
-    ConfigOption,
-    DistroOption,
-    MsgDirOption,
-    RecordingArgument,
-    SetOption,
-    TruthOption,
-)
+from mpdf_ros.cli import _options as options
 
 
 def register(app: typer.Typer) -> None:
@@ -22,20 +14,21 @@ def register(app: typer.Typer) -> None:
 
 
 def audit(
-    path: RecordingArgument,
-    config_path: ConfigOption = None,
-    settings: SetOption = None,
-    truth: TruthOption = None,
+    path: options.Recording,
+    config_path: options.Config = None,
+    settings: options.Settings = None,
+    truth: options.Truth = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
-    load_state: StateOption = None,
-    learning: LearningOption = True,
-    distro: DistroOption = None,
-    msg_dir: MsgDirOption = None,
+    load_state: options.State = None,
+    learning: options.Learning = True,
+    distro: options.Distro = None,
+    msg_dir: options.MsgDir = None,
 ) -> None:
     """Find out whether each source's confidence tracks its accuracy, and which to believe."""
     from mpdf_ros.analysis import audit as auditing
     from mpdf_ros.analysis.audit_text import print_audit
-    from mpdf_ros.replay.run import plain_console
+    from mpdf_ros.cli._opening import open_playback
+    from mpdf_ros.replay.console import plain_console
 
     playback = open_playback(
         path, config_path, settings, truth, distro, msg_dir, load_state, learning

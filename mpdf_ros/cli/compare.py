@@ -7,15 +7,7 @@ from typing import Annotated
 
 import typer
 
-from mpdf_ros.cli._analysis import LearningOption, StateOption, open_playback, refuse_objects
-from mpdf_ros.cli._recording import (
-    ConfigOption,
-    DistroOption,
-    MsgDirOption,
-    RecordingArgument,
-    SetOption,
-    TruthOption,
-)
+from mpdf_ros.cli import _options as options
 from mpdf_ros.errors import InputError
 
 
@@ -24,9 +16,9 @@ def register(app: typer.Typer) -> None:
 
 
 def compare(
-    path: RecordingArgument,
-    config_path: ConfigOption = None,
-    settings: SetOption = None,
+    path: options.Recording,
+    config_path: options.Config = None,
+    settings: options.Settings = None,
     new_config: Annotated[
         Path | None, typer.Option(help="The config to compare with that of --config.")
     ] = None,
@@ -34,7 +26,7 @@ def compare(
         list[str] | None,
         typer.Option("--new-set", metavar="KEY=VALUE", help="Override a setting in the new run."),
     ] = None,
-    truth: TruthOption = None,
+    truth: options.Truth = None,
     tolerance: Annotated[
         float,
         typer.Option(min=0, max=100, help="Points by which accuracy, error or misses may worsen."),
@@ -44,15 +36,15 @@ def compare(
     ] = None,
     exact: Annotated[bool, typer.Option("--exact", help="Any difference is a regression.")] = False,
     out: Annotated[Path | None, typer.Option(help="Write every difference to this CSV.")] = None,
-    load_state: StateOption = None,
-    learning: LearningOption = True,
-    distro: DistroOption = None,
-    msg_dir: MsgDirOption = None,
+    load_state: options.State = None,
+    learning: options.Learning = True,
+    distro: options.Distro = None,
+    msg_dir: options.MsgDir = None,
 ) -> None:
     """List where two configs or policies decide differently. Exits with 1 on a regression."""
     from mpdf_ros.analysis import compare as comparing
-    from mpdf_ros.cli._recording import config_for
-    from mpdf_ros.replay.run import plain_console
+    from mpdf_ros.cli._opening import config_for, open_playback, refuse_objects
+    from mpdf_ros.replay.console import plain_console
     from mpdf_ros.storage.atomic import refuse_overwriting
 
     if not (new_config or new_settings):

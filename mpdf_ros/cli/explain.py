@@ -4,15 +4,7 @@ from typing import Annotated
 
 import typer
 
-from mpdf_ros.cli._analysis import LearningOption, StateOption, open_playback
-from mpdf_ros.cli._recording import (
-    ConfigOption,
-    DistroOption,
-    MsgDirOption,
-    RecordingArgument,
-    SetOption,
-    TruthOption,
-)
+from mpdf_ros.cli import _options as options
 
 
 def register(app: typer.Typer) -> None:
@@ -20,8 +12,8 @@ def register(app: typer.Typer) -> None:
 
 
 def explain(
-    path: RecordingArgument,
-    config_path: ConfigOption = None,
+    path: options.Recording,
+    config_path: options.Config = None,
     at: Annotated[
         str | None,
         typer.Option(help="Time into the run (95.5 or 1:35.5), or a date and time."),
@@ -29,16 +21,17 @@ def explain(
     stamp: Annotated[
         str | None, typer.Option(help="A stamp: nanoseconds, or seconds with a decimal point.")
     ] = None,
-    settings: SetOption = None,
-    truth: TruthOption = None,
-    load_state: StateOption = None,
-    learning: LearningOption = True,
-    distro: DistroOption = None,
-    msg_dir: MsgDirOption = None,
+    settings: options.Settings = None,
+    truth: options.Truth = None,
+    load_state: options.State = None,
+    learning: options.Learning = True,
+    distro: options.Distro = None,
+    msg_dir: options.MsgDir = None,
 ) -> None:
     """Tell one decision in words. With no time given, the most confident mistake."""
     from mpdf_ros.analysis.explain import find_incident, parse_moment, tell
-    from mpdf_ros.replay.run import plain_console
+    from mpdf_ros.cli._opening import open_playback
+    from mpdf_ros.replay.console import plain_console
 
     moment = parse_moment(at, stamp)
     playback = open_playback(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mpdf_ros.cli._recording import DistroOption, MsgDirOption, progress, warn
+from mpdf_ros.cli import _options as options
 from mpdf_ros.errors import InputError
 
 if TYPE_CHECKING:
@@ -30,12 +30,12 @@ def init(
     refined: Annotated[
         str | None, typer.Option(metavar="GLOB", help="The refined topics, such as '*/large'.")
     ] = None,
-    distro: DistroOption = None,
-    msg_dir: MsgDirOption = None,
+    distro: options.Distro = None,
+    msg_dir: options.MsgDir = None,
 ) -> None:
     """Find the opinions in a bag, and write a commented config for them."""
     from mpdf_ros.replay.bags import open_bag
-    from mpdf_ros.replay.run import plain_console
+    from mpdf_ros.replay.console import plain_console, progress, warn
     from mpdf_ros.replay.starter.draft import Draft
     from mpdf_ros.replay.starter.roles import assign_roles
     from mpdf_ros.replay.starter.survey import survey_bag

@@ -6,17 +6,7 @@ from typing import Annotated
 
 import typer
 
-from mpdf_ros.cli._recording import (
-    ConfigOption,
-    DistroOption,
-    MsgDirOption,
-    RecordingArgument,
-    SetOption,
-    TruthOption,
-    config_for,
-    open_recording,
-    warn,
-)
+from mpdf_ros.cli import _options as options
 from mpdf_ros.errors import InputError
 
 
@@ -25,21 +15,22 @@ def register(app: typer.Typer) -> None:
 
 
 def replay(
-    path: RecordingArgument,
-    config_path: ConfigOption = None,
+    path: options.Recording,
+    config_path: options.Config = None,
     out: Annotated[Path, typer.Option(help="The decision log to write.")] = Path("decisions.jsonl"),
-    settings: SetOption = None,
-    truth: TruthOption = None,
+    settings: options.Settings = None,
+    truth: options.Truth = None,
     out_bag: Annotated[Path | None, typer.Option(help="Write the decisions as a bag too.")] = None,
-    load_state: Annotated[Path | None, typer.Option(help="Start from this saved state.")] = None,
+    load_state: options.State = None,
     save_state: Annotated[Path | None, typer.Option(help="Save what was learned here.")] = None,
-    distro: DistroOption = None,
-    msg_dir: MsgDirOption = None,
+    distro: options.Distro = None,
+    msg_dir: options.MsgDir = None,
 ) -> None:
     """Decide every instant of a recording, and compare the result with simpler ways."""
+    from mpdf_ros.cli._opening import config_for, open_recording
     from mpdf_ros.policy import load_policy
     from mpdf_ros.replay import run
-    from mpdf_ros.replay.decision_bag import decision_bag
+    from mpdf_ros.replay.console import plain_console
     from mpdf_ros.storage import state
     from mpdf_ros.storage.atomic import refuse_overwriting
 
@@ -56,11 +47,15 @@ def replay(
     (arbiter, stream), *later = recording.runs(config, load_policy(config.deliberation.policy))
     if load_state:
         for note in state.restore(state.read_state(load_state), config, arbiter.arrays()):
-            warn(note)
+            recording.warn(note)
     with ExitStack() as stack:
-        watchers = [stack.enter_context(decision_bag(out_bag, config))] if out_bag else []
+        watchers = []
+        if out_bag:
+            from mpdf_ros.replay.decision_bag import decision_bag
+
+            watchers.append(stack.enter_context(decision_bag(out_bag, config)))
         summary = run.replay(arbiter, stream, out, live, watchers, later)
     arbiter = later[-1][0] if later else arbiter
     if save_state:
         state.save_state(save_state, state.snapshot(config, arbiter.arrays()))
-    summary.print(run.plain_console(), arbiter.status(summary.ended_ns))
+    summary.print(plain_console(), arbiter.status(summary.ended_ns))

@@ -5,15 +5,8 @@ from typing import Annotated
 
 import typer
 
-from mpdf_ros.cli._analysis import LearningOption, StateOption, open_playback, require_tools
-from mpdf_ros.cli._recording import (
-    ConfigOption,
-    DistroOption,
-    MsgDirOption,
-    RecordingArgument,
-    SetOption,
-    TruthOption,
-)
+from mpdf_ros.cli import _options as options
+from mpdf_ros.cli._extras import require_extra
 
 
 def register(app: typer.Typer) -> None:
@@ -21,23 +14,24 @@ def register(app: typer.Typer) -> None:
 
 
 def report(
-    path: RecordingArgument,
-    config_path: ConfigOption = None,
+    path: options.Recording,
+    config_path: options.Config = None,
     out: Annotated[Path, typer.Option(help="The page to write.")] = Path("report.html"),
-    settings: SetOption = None,
-    truth: TruthOption = None,
+    settings: options.Settings = None,
+    truth: options.Truth = None,
     sweep: Annotated[
         bool, typer.Option(help="Replay its start at other budgets, for accuracy against compute.")
     ] = True,
-    load_state: StateOption = None,
-    learning: LearningOption = True,
-    distro: DistroOption = None,
-    msg_dir: MsgDirOption = None,
+    load_state: options.State = None,
+    learning: options.Learning = True,
+    distro: options.Distro = None,
+    msg_dir: options.MsgDir = None,
 ) -> None:
     """Write one offline page: a timeline, calibration, trust, credit and the trade-offs."""
-    require_tools("report", "plotly", "jinja2")
+    require_extra("report", "tools", "plotly", "jinja2")
     from mpdf_ros.analysis.report.page import Origin, write_page
     from mpdf_ros.analysis.report.sweep import Sweep, sweep_budgets
+    from mpdf_ros.cli._opening import open_playback
     from mpdf_ros.escaping import printable
     from mpdf_ros.storage.atomic import refuse_overwriting
 

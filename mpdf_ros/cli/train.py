@@ -1,14 +1,14 @@
 """`mpdf train`."""
 
 import os
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Option
 
-from mpdf_ros.cli import _recording as shared
+from mpdf_ros.cli import _options as options
+from mpdf_ros.cli._extras import require_extra
 from mpdf_ros.errors import InputError
 from mpdf_ros.training.recipe import Recipe
 
@@ -23,11 +23,11 @@ def train(
     out: Annotated[Path, Option(help="The ONNX file to write.")] = OUT,
     work: Annotated[Path, Option(help="The folder for the corpus, checkpoints and curves.")] = WORK,
     bags: Annotated[list[Path] | None, Option("--bag", help="Fine-tune on this. Repeats.")] = None,
-    config_path: shared.ConfigOption = None,
-    settings: shared.SetOption = None,
-    truth: shared.TruthOption = None,
-    distro: shared.DistroOption = None,
-    msg_dir: shared.MsgDirOption = None,
+    config_path: options.Config = None,
+    settings: options.Settings = None,
+    truth: options.Truth = None,
+    distro: options.Distro = None,
+    msg_dir: options.MsgDir = None,
     seed: Annotated[int, Option(min=0, max=2**32)] = Recipe.seed,
     robots: Annotated[int, Option(min=2, help="How many to simulate.")] = Recipe.robots,
     instants: Annotated[int, Option(min=50, help="The mean for each robot.")] = Recipe.instants,
@@ -38,23 +38,23 @@ def train(
     jobs: Annotated[int, Option(min=1, help="Processes that simulate.")] = JOBS,
 ) -> None:
     """Train a policy on the simulator, or fine-tune one on your bags. Run it again to resume."""
-    if missing := [name for name in ("torch", "onnx", "tensorboardX") if not find_spec(name)]:
-        raise InputError(f"training needs {', '.join(missing)}: pip install '.[train]'")
+    require_extra("train", "train", "torch", "onnx", "tensorboardX")
     if not bags and (config_path or settings or truth):
         raise InputError("--config, --set and --truth are for fine-tuning; name a --bag too")
     from rich.progress import Progress
 
+    from mpdf_ros.cli._opening import config_for, open_recording
     from mpdf_ros.policy import SHIPPED
     from mpdf_ros.policy.rules import RULES
-    from mpdf_ros.replay.run import plain_console
+    from mpdf_ros.replay.console import plain_console
     from mpdf_ros.storage.atomic import refuse_overwriting, replacing
     from mpdf_ros.training import fine_tuning, pipeline
 
     recipe = Recipe(seed, robots, instants, epochs, tau, beta, own_weight)
     console, progress = plain_console(), Progress(console=plain_console(stderr=True))
     if bags:
-        recordings = [shared.open_recording(bag, truth, distro, msg_dir) for bag in bags]
-        config = shared.config_for(recordings[0], config_path, settings)
+        recordings = [open_recording(bag, truth, distro, msg_dir) for bag in bags]
+        config = config_for(recordings[0], config_path, settings)
         if config.objects:
             raise InputError("fine-tuning needs a config with labels; this one is for objects")
         own = config.deliberation.policy not in ("", *RULES)

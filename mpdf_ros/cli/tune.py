@@ -7,19 +7,8 @@ from typing import Annotated
 
 import typer
 
-from mpdf_ros.cli._analysis import (
-    LearningOption,
-    StateOption,
-    open_playback,
-    refuse_objects,
-    require_tools,
-)
-from mpdf_ros.cli._recording import (
-    ConfigOption,
-    DistroOption,
-    MsgDirOption,
-    SetOption,
-)
+from mpdf_ros.cli import _options as options
+from mpdf_ros.cli._extras import require_extra
 from mpdf_ros.errors import InputError
 
 
@@ -32,11 +21,11 @@ def tune(
     aim_text: Annotated[
         str, typer.Option("--aim", help='Such as "error under 2%, least compute".')
     ],
-    config_path: ConfigOption = None,
+    config_path: options.Config = None,
     out: Annotated[
         Path, typer.Option(help="The config to write. It may be the one that was read.")
     ] = Path("tuned.yaml"),
-    settings: SetOption = None,
+    settings: options.Settings = None,
     searches: Annotated[
         list[str] | None,
         typer.Option("--search", metavar="KEY=LOW..HIGH", help="Search this setting too."),
@@ -55,19 +44,20 @@ def tune(
     storage: Annotated[
         str | None, typer.Option(help="A *.study file or a database URL. Unset: beside --out.")
     ] = None,
-    load_state: StateOption = None,
-    learning: LearningOption = True,
-    distro: DistroOption = None,
-    msg_dir: MsgDirOption = None,
+    load_state: options.State = None,
+    learning: options.Learning = True,
+    distro: options.Distro = None,
+    msg_dir: options.MsgDir = None,
 ) -> None:
     """Search the thresholds for an aim, and write the config back. Exits with 1 on a miss."""
-    require_tools("tune", "optuna")
+    require_extra("tune", "tools", "optuna")
     from mpdf_ros.analysis.text import say
     from mpdf_ros.analysis.tune import rewrite, search, space, tuning
     from mpdf_ros.analysis.tune.aim import parse_aim
     from mpdf_ros.analysis.tune.bench import Bench, split
+    from mpdf_ros.cli._opening import open_playback, refuse_objects
     from mpdf_ros.config import parse_overrides
-    from mpdf_ros.replay.run import plain_console
+    from mpdf_ros.replay.console import plain_console
     from mpdf_ros.storage.atomic import refuse_overwriting, replacing
 
     aim, pinned = parse_aim(aim_text), parse_overrides(settings or ())

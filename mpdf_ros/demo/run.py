@@ -16,8 +16,9 @@ from mpdf_ros.demo.world import SENSORS, World
 from mpdf_ros.errors import InputError
 from mpdf_ros.policy import load_policy
 from mpdf_ros.replay.bag_writer import write_bag
+from mpdf_ros.replay.console import plain_console
 from mpdf_ros.replay.events import bag_events
-from mpdf_ros.replay.run import plain_console, replay
+from mpdf_ros.replay.run import replay
 
 START_NS = 1_700_000_000 * 10**9
 MARK = ".mpdf-demo"

@@ -4,6 +4,7 @@ import heapq
 import itertools
 import logging
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from pathlib import Path
 
 from mpdf_ros.config import Config
@@ -48,23 +49,25 @@ class Recording:
     ) -> None:
         self.path = Path(path)
         self._truth = truth
-        self._quietly = (self.path, truth, distro, msg_dir, _say_nothing)
-        self._warn = warn or logging.getLogger(__name__).warning
+        self._arguments = (self.path, truth, distro, msg_dir)
+        self.warn: Callable[[str], None] = cache(warn or logging.getLogger(__name__).warning)
+        """It gives each warning once, however often the recording is played."""
         self.bag: Bag | None = None
         self.segments: list[Segment] = []
         if is_journal(path):
-            self.segments = _latest_question(open_journal(path, self._warn), self._warn)
+            self.segments = _latest_question(open_journal(path, self.warn), self.warn)
         else:
-            self.bag = open_bag(path, distro=distro, msg_dir=msg_dir, warn=warn, progress=progress)
-            self._warn = self.bag.warn
+            self.bag = open_bag(
+                path, distro=distro, msg_dir=msg_dir, warn=self.warn, progress=progress
+            )
 
     def quiet(self) -> "Recording":
         """The same recording with no warnings or progress, for further passes."""
-        return Recording(*self._quietly)
+        return _quietly(*self._arguments)
 
     def __reduce__(self) -> tuple[object, ...]:
         """Another process opens it anew, quietly."""
-        return Recording, self._quietly
+        return _quietly, self._arguments
 
     @property
     def config(self) -> Config | None:
@@ -124,10 +127,10 @@ class Recording:
         span = Span(*self._times(), _skew_ns(first))
         about: list[tuple[int, Event]]
         if config.objects:
-            frames = read_frames(truth, config.objects.labels, span, self._warn)
+            frames = read_frames(truth, config.objects.labels, span, self.warn)
             about = [(frame.stamp_ns, frame) for frame in frames]
         else:
-            outcomes = read_truth(truth, config.labels, span, self._warn)
+            outcomes = read_truth(truth, config.labels, span, self.warn)
             about = [(outcome.end_ns or outcome.start_ns, outcome) for outcome in outcomes]
         deadline_ns = nanoseconds(config.deadline_ms)
         told = (
@@ -144,6 +147,10 @@ class Recording:
         return self.segments[0].header.started_ns, end_ns
 
 
+def _quietly(path: Path, truth: Path | None, distro: str | None, msg_dir: Path | None) -> Recording:
+    return Recording(path, truth, distro, msg_dir, warn=lambda _: None)
+
+
 def _latest_question(segments: list[Segment], warn: Callable[[str], None]) -> list[Segment]:
     """A node that restarts with other labels or sources goes on in the same folder."""
     asked = [(s.header.config.learned_labels, list(s.header.config.sources)) for s in segments]
@@ -154,10 +161,6 @@ def _latest_question(segments: list[Segment], warn: Callable[[str], None]) -> li
         else:
             warn(f"{segment.path} has other labels or sources, and is left out; open it alone")
     return kept
-
-
-def _say_nothing(_warning: str) -> None:
-    pass
 
 
 def _skew_ns(events: Iterable[tuple[int, Event]]) -> int:

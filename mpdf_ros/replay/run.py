@@ -1,34 +1,36 @@
 """`mpdf replay`: a recording through the arbiter, into a decision log and a summary."""
 
-import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
-from typing import Any
-
-from rich.console import Console
-from rich.text import Text
 
 from mpdf_ros.config import Config
 from mpdf_ros.core.arbiter import Arbiter
 from mpdf_ros.core.driving import Happening, drive
 from mpdf_ros.core.effects import Decision, Notice
 from mpdf_ros.core.events import Event
-from mpdf_ros.escaping import printable
+from mpdf_ros.replay import console
 from mpdf_ros.replay.summary import Summary
 from mpdf_ros.storage.log import decision_log
+
+Run = tuple[Arbiter, Iterable[tuple[int, Event]]]
 
 RUN_OUT_NS = 3_000_000_000
 
 
-class _PlainConsole(Console):
-    def render_str(self, text: str, **options: Any) -> Text:
-        return super().render_str(printable(text, keep="\n"), **options)
+def play(runs: Iterable[Run], live: bool, warn: Callable[[str], None]) -> Iterator[Happening]:
+    """All that happens in these runs, with a warning for each notice. `live` is as for `drive`."""
+    happenings = with_warnings(chain.from_iterable(drive(*run, live) for run in runs), warn)
+    return happenings if live else without_run_out(happenings)
 
 
-@functools.cache  # a warning must share its console with a progress bar, or it garbles it
-def plain_console(stderr: bool = False) -> Console:
-    """Prints users' text as it is, with neither markup nor control characters obeyed."""
-    return _PlainConsole(markup=False, emoji=False, highlight=False, stderr=stderr)
+def with_warnings(
+    happenings: Iterable[Happening], warn: Callable[[str], None]
+) -> Iterator[Happening]:
+    for happening in happenings:
+        if isinstance(happening, Notice):
+            warn(happening.text)
+        yield happening
 
 
 def without_run_out(happenings: Iterable[Happening]) -> Iterator[Happening]:
@@ -62,20 +64,18 @@ def replay(
     out: Path,
     live: bool = False,
     watchers: Sequence[Callable[[Happening], None]] = (),
-    later: Sequence[tuple[Arbiter, Iterable[tuple[int, Event]]]] = (),
+    later: Sequence[Run] = (),
 ) -> Summary:
-    """Write every decision to `out`, and warn of each notice. `live` is as for `drive`.
+    """Write every decision to `out`, and warn of each notice.
 
     `later` has the runs that follow, such as a journal's after the node was restarted.
     """
-    summary, warnings = _summary_for(arbiter.config), plain_console(stderr=True)
+    summary = _summary_for(arbiter.config)
     with decision_log(out, arbiter.config, arbiter.council.policy) as log:
-        happenings = (h for run in [(arbiter, stream), *later] for h in drive(*run, live))
-        for happening in happenings if live else without_run_out(happenings):
+        for happening in play([(arbiter, stream), *later], live, console.warn):
             if isinstance(happening, Decision):
                 log(happening)
-            elif isinstance(happening, Notice):
-                warnings.print(f"warning: {happening.text}", soft_wrap=True)
-            for watch in (summary.add, *watchers):
+            summary.add(happening)
+            for watch in watchers:
                 watch(happening)
     return summary

@@ -7,15 +7,13 @@ from rich.console import Console
 from rich.table import Table
 
 from mpdf_ros.config import Config
-from mpdf_ros.core.beliefs.simple import SimpleVote
 from mpdf_ros.core.credit import Graded
 from mpdf_ros.core.effects import Decision
 from mpdf_ros.core.record import Record
 from mpdf_ros.core.status import SourceStatus
+from mpdf_ros.replay.simple_votes import SIMPLE_VOTES, SimpleVotes
 
-SIMPLE_VOTES = ("max_confidence", "majority", "dempster_shafer", "margin")
 OURS = "mpdf"
-BATCH = 256
 
 
 class Summary:
@@ -27,7 +25,7 @@ class Summary:
         self.ended_ns: int | None = None
         self._config = config
         self._heard: Counter[str] = Counter()
-        self._votes = {method: SimpleVote(method, list(config.sources)) for method in SIMPLE_VOTES}
+        self._votes = SimpleVotes(config)
         self._batch: list[tuple[Record, int]] = []
         rows = len(config.sources) + len(SIMPLE_VOTES) + 1
         self._right = np.zeros(rows)
@@ -41,7 +39,7 @@ class Summary:
         elif isinstance(happening, Graded) and (truth := happening.grade.truth) is not None:
             self.graded += 1
             self._batch.append((happening.record, truth))
-            if len(self._batch) == BATCH:
+            if len(self._batch) == self._votes.batch:
                 self._count()
 
     def accuracy(self) -> dict[str, float]:
@@ -81,20 +79,17 @@ class Summary:
         return [f"{100 * count / self.graded:.1f}%" if self.graded else "-" for count in counts]
 
     def _count(self) -> None:
-        """Sources and simple votes get the first opinions, which cost nothing extra."""
         if not self._batch:
             return
         count, labels = len(self._config.sources), self._config.labels
-        truth = np.array([truth for _, truth in self._batch])
-        opinions = np.array([record.case.opinions for record, _ in self._batch])
-        worth = np.array([record.worth for record, _ in self._batch])
-        heard = np.array([record.case.heard for record, _ in self._batch])
-        heard[:, count:] = False
-        self._right[:count] += ((opinions.argmax(2) == truth[:, None]) & heard)[:, :count].sum(0)
-        self._answered[:count] += heard[:, :count].sum(0)
-        for row, vote in enumerate(self._votes.values(), count):
-            self._right[row] += (vote.vote(opinions, worth, heard).argmax(1) == truth).sum()
-            self._answered[row] += len(truth)
+        records = [record for record, _ in self._batch]
+        truth = np.array([[truth] for _, truth in self._batch])
+        said = np.array([record.case.opinions for record in records])[:, :count].argmax(2)
+        heard = np.array([record.case.heard for record in records])[:, :count]
+        self._right[:count] += ((said == truth) & heard).sum(0)
+        self._answered[:count] += heard.sum(0)
+        self._right[count:-1] += (self._votes.vote(records).argmax(2) == truth).sum(0)
+        self._answered[count:-1] += len(records)
         for record, right in self._batch:
             answered = record.decision.status != "abstained"
             self._right[-1] += answered and record.decision.label == labels[right]

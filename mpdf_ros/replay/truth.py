@@ -1,11 +1,10 @@
 """Truth typed in a spreadsheet: labels for instants or time ranges, or boxes around objects."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 
 from mpdf_ros.core.events import Detections, Outcome
-from mpdf_ros.errors import InputError
+from mpdf_ros.errors import InputError, located
 from mpdf_ros.replay.truth_table import CORNERS, Row, read_rows
 from mpdf_ros.replay.truth_times import SECOND_NS, Span, read_numbers, read_times
 
@@ -17,7 +16,7 @@ def read_truth(
     path: Path, labels: Sequence[str], span: Span, warn: Callable[[str], None]
 ) -> list[Outcome]:
     """The outcomes in order of time. A range includes its start, and not its end."""
-    with _naming(path):
+    with located(path):
         rows, delimiter = read_rows(path, labels)
         if rows[0].corners:
             raise InputError("it has boxes, but the config has no 'objects' section")
@@ -33,7 +32,7 @@ def read_frames(
 ) -> list[Detections]:
     """Labelled frames in order of time, from one row for each object."""
     frames: dict[int, list[tuple[int, tuple[float, ...]]]] = {}
-    with _naming(path):
+    with located(path):
         rows, delimiter = read_rows(path, [*dict.fromkeys((*labels, NO_OBJECT))])
         if rows[0].end or not rows[0].corners:
             raise InputError(f"objects need the columns time, label, {', '.join(CORNERS)}")
@@ -59,14 +58,6 @@ def read_frames(
         for stamp_ns, objects in sorted(frames.items())
         if span.touches(stamp_ns, stamp_ns)
     ]
-
-
-@contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def _warn_of_outside(path: Path, rows: int, warn: Callable[[str], None]) -> None:

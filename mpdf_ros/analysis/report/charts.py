@@ -14,7 +14,9 @@ from mpdf_ros.analysis.history import NONE, History
 from mpdf_ros.analysis.metrics import METRICS, vote_accuracy
 from mpdf_ros.analysis.report.sweep import Sweep
 from mpdf_ros.core.arrays import Flags, Floats
-from mpdf_ros.replay.summary import OURS, SIMPLE_VOTES
+from mpdf_ros.replay.calibration import calibration_error
+from mpdf_ros.replay.simple_votes import SIMPLE_VOTES
+from mpdf_ros.replay.summary import OURS
 
 Json = dict[str, Any]
 
@@ -160,7 +162,7 @@ def _reliability(answers: Answers, before: bool) -> Panel:
     stages = [("stated", answers.stated, ORANGE), ("calibrated", answers.calibrated, BLUE)]
     for name, confidence, colour in stages[0 if before else 1 :]:
         claimed, accuracy, counts = estimates.reliability(confidence, answers.right)
-        errors.append(f"{np.abs(claimed - accuracy) @ counts / counts.sum():.1%}")
+        errors.append(f"{calibration_error(confidence, answers.right):.1%}")
         shown = counts >= LEAST_IN_A_BIN
         traces.append(
             {

@@ -49,13 +49,18 @@ class Aim:
 
     def loss(self, counts: Counts) -> float:
         """The limits come first, then coverage, then the goal. Accuracy and compute break ties."""
-        if excess := sum(self.excess(name, _cautious(name, *counts[name])) for name in self.limits):
+        if excess := sum(self.excess(name, _cautious(counts, name)) for name in self.limits):
             return OVER_A_LIMIT + excess
-        values = {name: hits / max(total, 1) for name, (hits, total) in counts.items()}
+        values = {name: share_of(counts, name) for name in counts}
         if self.guards_coverage and values["coverage"] < USUAL_COVERAGE:
             return SHORT_OF_COVERAGE + 1 - values["coverage"]
         ties = (1 - values["accuracy"]) / 100 + values["compute"] / 1000
         return _badness(self.goal, values[self.goal]) + ties
+
+
+def share_of(counts: Counts, name: str) -> float:
+    hits, total = counts[name]
+    return hits / max(total, 1)
 
 
 def parse_aim(text: str) -> Aim:
@@ -89,8 +94,8 @@ def _badness(name: str, value: float) -> float:
     return 1 - value if METRICS[name].more_is_better else value
 
 
-def _cautious(name: str, hits: int, total: int) -> float:
+def _cautious(counts: Counts, name: str) -> float:
     if name == "compute":  # the budget holds it, whatever the luck
-        return hits / max(total, 1)
-    low, high = wilson(hits, total, CAUTION_Z)
+        return share_of(counts, name)
+    low, high = wilson(*counts[name], CAUTION_Z)
     return low if METRICS[name].more_is_better else high

@@ -14,7 +14,13 @@ from mpdf_ros.analysis.audit import LEAST_OUTCOMES
 from mpdf_ros.analysis.history import History
 from mpdf_ros.analysis.metrics import METRICS
 from mpdf_ros.analysis.text import counted, listed, percent, ranged, say, say_points, say_table
-from mpdf_ros.analysis.tune.aim import OVER_A_LIMIT, SHORT_OF_COVERAGE, USUAL_COVERAGE, Aim, Counts
+from mpdf_ros.analysis.tune.aim import (
+    OVER_A_LIMIT,
+    SHORT_OF_COVERAGE,
+    USUAL_COVERAGE,
+    Aim,
+    share_of,
+)
 from mpdf_ros.analysis.tune.bench import Bench, Result, count
 from mpdf_ros.analysis.tune.search import Search
 from mpdf_ros.analysis.tune.space import Space
@@ -54,7 +60,7 @@ def tune(
         return None
 
     if best.loss >= SHORT_OF_COVERAGE:
-        coverage = percent(_value(best.counts, "coverage"), 0)
+        coverage = percent(share_of(best.counts, "coverage"), 0)
         say(console, f"The limits allow only {coverage} coverage, in the trials so far.", True)
     return best.changes if _judge(console, bench, before, best) else None
 
@@ -110,10 +116,10 @@ def _print_trade_off(console: Console, aim: Aim, results: list[Result], best: Re
     rows = (
         (
             "*" if result is best else "",
-            *(percent(_value(result.counts, name)) for name in names),
+            *(percent(share_of(result.counts, name)) for name in names),
             *map(_shown, result.changes.values()),
         )
-        for result in sorted(shown, key=lambda result: _value(result.counts, "compute"))
+        for result in sorted(shown, key=lambda result: share_of(result.counts, "compute"))
     )
     settings = (
         key.removeprefix("deliberation.").removeprefix("abstention.") for key in best.changes
@@ -126,7 +132,7 @@ def _print_thresholds(console: Console, best: Result) -> None:
         say(console, "Other thresholds, with the marked settings", heading=True)
         names = [name for name in METRICS if name != "compute" and best.counts[name][1]]
         rows = (
-            ("", *(percent(_value(counts, name)) for name in names), str(threshold))
+            ("", *(percent(share_of(counts, name)) for name in names), str(threshold))
             for threshold, counts in best.other_thresholds
         )
         say_table(console, ("", *names, "min_confidence"), rows)
@@ -139,11 +145,11 @@ def _front(aim: Aim, results: list[Result]) -> Iterator[Result]:
     """
     least = (np.inf, np.inf)
     for result in sorted(
-        results, key=lambda result: (_value(result.counts, "compute"), result.loss)
+        results, key=lambda result: (share_of(result.counts, "compute"), result.loss)
     ):
         badness = (result.loss, 0.0)
         if aim.goal == "compute":
-            badness = (max(result.loss, OVER_A_LIMIT), -_value(result.counts, "accuracy"))
+            badness = (max(result.loss, OVER_A_LIMIT), -share_of(result.counts, "accuracy"))
         if badness < least:
             least = badness
             yield result
@@ -171,11 +177,6 @@ def _verdict(aim: Aim, figures: Figures) -> tuple[bool, str]:
     if missed:
         return True, f"The limit on {listed(missed)} is missed, by no more than chance, with:"
     return True, "The aim holds on what was held out, with:"
-
-
-def _value(counts: Counts, name: str) -> float:
-    hits, total = counts[name]
-    return hits / max(total, 1)
 
 
 def _shown(value: object) -> str:

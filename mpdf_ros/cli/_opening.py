@@ -1,0 +1,45 @@
+"""From a command's arguments to what it works on. Import it inside the command: it is slow."""
+
+from pathlib import Path
+
+from mpdf_ros.analysis.playback import Playback
+from mpdf_ros.config import Config, load_config, parse_overrides, with_changes
+from mpdf_ros.errors import InputError
+from mpdf_ros.replay.console import progress, warn
+from mpdf_ros.replay.recording import Recording
+
+
+def open_recording(
+    path: Path, truth: Path | None, distro: str | None, msg_dir: Path | None
+) -> Recording:
+    """With warnings and a progress bar on standard error."""
+    return Recording(path, truth, distro, msg_dir, warn, progress)
+
+
+def config_for(recording: Recording, path: Path | None, settings: list[str] | None) -> Config:
+    """From `--config`, or else the journal's own, with the changes of `--set`."""
+    overrides = parse_overrides(settings or ())
+    if path is not None:
+        return load_config(path, overrides)
+    if recording.config is None:
+        raise InputError(f"a bag needs --config FILE; 'mpdf init {recording.path}' writes one")
+    return with_changes(recording.config, overrides) if overrides else recording.config
+
+
+def open_playback(
+    path: Path,
+    config_path: Path | None,
+    settings: list[str] | None,
+    truth: Path | None,
+    distro: str | None,
+    msg_dir: Path | None,
+    state: Path | None,
+    learning: bool,
+) -> Playback:
+    recording = open_recording(path, truth, distro, msg_dir)
+    return Playback(recording, config_for(recording, config_path, settings), state, learning)
+
+
+def refuse_objects(command: str, playback: Playback) -> None:
+    if playback.config.objects:
+        raise InputError(f"'mpdf {command}' works on labels, and this config is for objects")
