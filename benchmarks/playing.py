@@ -10,6 +10,7 @@ from benchmarks.targets import recording
 from mpdf_ros.config import load_config, with_changes
 from mpdf_ros.core.arbiter import Arbiter
 from mpdf_ros.core.driving import drive
+from mpdf_ros.core.effects import Decision
 from mpdf_ros.core.events import Opinion, Refinement
 from mpdf_ros.core.record import Record
 from mpdf_ros.policy import load_policy
@@ -58,3 +59,10 @@ def play(run, settings=None, policy=None):
         right[instant] = record.decision.label == config.labels[run.truth[instant]]
     refined = sum(len(record.decision.refined) for record in records)
     return Played(records, right, 100 * refined / run.first.any(2).sum())
+
+
+def decisions(run, settings=None):
+    """Made one at a time, from events that are ready."""
+    config = with_changes(run.config(), settings or {})
+    happenings = drive(Arbiter(config, load_policy()), list(run.events(config)))
+    return (happening for happening in happenings if isinstance(happening, Decision))

@@ -38,3 +38,15 @@ class Targets:
     def _add(self, name: str, value: float, target: str, met: bool) -> None:
         self._missed += not met
         self._table.add_row(name, f"{value:.2f}", target, "met" if met else "MISSED")
+
+
+def run_parts(title: str, parts: dict) -> None:
+    """Measure the parts that the command line names, or else all."""
+    names = sys.argv[1:] or parts
+    if unknown := [name for name in names if name not in parts]:
+        sys.exit(f"no part is called {unknown[0]}; choose from {', '.join(parts)}")
+    targets = Targets(title)
+    for name in names:
+        print(f"measuring {name}", file=sys.stderr)
+        parts[name](targets)
+    targets.finish()

@@ -22,9 +22,10 @@ class Threshold:
         self._found: tuple[float, float, float] | None = None
 
     def learn(self, confidence: float, right: bool) -> None:
-        place = int(self._graded[0]) % WINDOW
-        self._confidences[place], self._errors[place] = confidence, not right
-        self._graded += 1
+        graded = self._graded.item()
+        place = int(graded) % WINDOW
+        self._confidences[place], self._errors[place] = confidence, float(not right)
+        self._graded[0] = graded + 1
 
     def is_backed(self, max_error: float) -> bool:
         """Whether there were enough outcomes to show an error rate this low."""

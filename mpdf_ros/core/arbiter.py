@@ -2,6 +2,8 @@
 
 from collections import deque
 from collections.abc import Sequence
+from itertools import compress
+from operator import gt
 
 import numpy as np
 
@@ -51,7 +53,7 @@ class Arbiter:
     def _start_afresh(self) -> None:
         self._gatherer = Gatherer(self.config)
         self._open: deque[Deliberation] = deque()
-        self._paid_stamps = np.full(len(self._index), -1, np.int64)
+        self._paid_stamps = [-1] * len(self._index)
         self._acting_on: str | None = None
         self._quiet_ns: int | None = None
         """When the fallback goes out, unless a case opens first."""
@@ -70,19 +72,21 @@ class Arbiter:
         if self._quiet_ns is None:
             self._quiet_ns = now_ns + self._valid_ns()
         effects += self.apply(screen(event, self.config), now_ns)
-        return effects + self._advance(now_ns)
+        effects += self._advance(now_ns)
+        return effects
 
     def reflect(self) -> Sequence[Record | Graded | Finding]:
         """Learn from what the last `handle` decided or was told. Otherwise the next one does."""
-        return self.learner.catch_up()
+        return self.learner.catch_up() if self.learner.queue else ()
 
     @property
     def wake_ns(self) -> int | None:
         """When a `Tick` is next needed. None until the first event."""
-        times = [talk.wake_ns for talk in self._open if not talk.done]
-        if (gathering_ns := self._gatherer.wake_ns) is not None:
-            times.append(gathering_ns)
-        return min(times, default=self._quiet_ns)
+        wake_ns = self._gatherer.wake_ns
+        for talk in self._open:
+            if not talk.done and (wake_ns is None or talk.wake_ns < wake_ns):
+                wake_ns = talk.wake_ns
+        return self._quiet_ns if wake_ns is None else wake_ns
 
     @property
     def busy(self) -> bool:
@@ -155,6 +159,8 @@ class Arbiter:
             self._gatherer.add(source, stamp_ns, opinion.probabilities, now_ns)
             if self.council.refinements.next_frame[source]:
                 self.council.refinements.receive(source, stamp_ns, opinion.probabilities, now_ns)
+        if source not in self.guard.holders:
+            return effects
         if self.guard.is_veto(source, opinion.probabilities):
             return effects + self._veto(source, stamp_ns, now_ns)
         if on_clock:
@@ -195,7 +201,8 @@ class Arbiter:
             case = self.complete(case)
             effects += self._admit(case, instant.due_ns - now_ns)
             self._open.append(self.deliberate(case, instant.due_ns))
-        effects += self._settle(now_ns, everything)
+        if self._open:
+            effects += self._settle(now_ns, everything)
         if self._quiet_ns is not None and now_ns >= self._quiet_ns and self._is_idle():
             if self._gatherer.open_without_lead(now_ns):
                 return effects + self._advance(now_ns, everything=True)
@@ -218,7 +225,7 @@ class Arbiter:
         while self._open and (forced > 0 or self._open[0].done):
             effects.append(self.decide(self._open.popleft(), now_ns))
             forced -= 1
-        if safe is None and self._urgent_label() is not None:  # an older case has just left it
+        if self._open and safe is None and self._urgent_label() is not None:  # it was just left
             effects += self._settle(now_ns, everything)
         return effects
 
@@ -236,12 +243,14 @@ class Arbiter:
         return chosen == self.council.safe or bool(self.guard.vetoes(talk.case, now_ns))
 
     def _admit(self, case: Case, time_left_ns: int) -> list[Effect]:
-        refinements = self.council.refinements
-        new = case.heard[: len(self._index)] & (case.stamps != self._paid_stamps)
-        self._paid_stamps = case.stamps
-        self.council.budget.earn(int((new & refinements.offered).sum()))
+        refinements, now_ns = self.council.refinements, self._now_ns or 0
+        heard, stamps = case.heard.tolist(), case.stamps.tolist()
+        paid, self._paid_stamps = self._paid_stamps, stamps
+        self.council.budget.earn(
+            sum([heard[i] and stamps[i] != paid[i] for i in refinements.offering])
+        )
         refinements.relent(time_left_ns)
-        return self.watch.attend(case, self._gatherer.speaking(self._now_ns or 0))
+        return self.watch.attend(heard, lambda source: self._gatherer.is_speaking(source, now_ns))
 
     def _decide_unprompted(self, now_ns: int) -> Decision:
         """A decision with no case behind it: the fallback in silence, or a late veto."""
@@ -256,7 +265,8 @@ class Arbiter:
     def decide(self, talk: Deliberation, now_ns: int) -> Decision:
         names, case, vote = self.council.names, talk.case, talk.votes[0]
         verdict = self.guard.judge(case, vote, self.council.beliefs.verified, now_ns)
-        heard = [i for i in range(len(names)) if case.heard[i]]
+        heard = case.heard.tolist()
+        conceded = compress(names, map(gt, heard, talk.voting.tolist()))
         valid_ns = self._valid_ns()
         decision = Decision(
             stamp_ns=case.stamp_ns,
@@ -264,14 +274,15 @@ class Arbiter:
             valid_until_ns=now_ns + valid_ns,
             **vars(verdict),
             probabilities=tuple(vote.tolist()),
-            heard=tuple(names[i] for i in heard),
-            refined=tuple(names[i] for i in talk.asked),
-            conceded=tuple(names[i] for i in heard if not talk.voting[i]),
+            heard=tuple(compress(names, heard)),
+            refined=tuple([names[i] for i in talk.asked]),
+            conceded=tuple(conceded),
             rounds=len(talk.rounds),
         )
         self._acting_on = decision.label
         self._quiet_ns = now_ns + round(DEADLINE_SHARE * valid_ns)
-        self.watch.conceded.update(decision.conceded)
+        if decision.conceded:
+            self.watch.conceded.update(decision.conceded)
         self.keep(talk, decision)
         return decision
 

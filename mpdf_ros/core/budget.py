@@ -31,22 +31,23 @@ class Budget:
     def price(self) -> float:
         if self.share >= 1:
             return LEAST_BID
-        return max(math.exp(self._log_base[0] - self._surplus()), LEAST_BID)
+        return max(math.exp(self._log_base.item() - self._surplus()), LEAST_BID)
 
     def earn(self, opinions: int) -> None:
         """Call once for each case, with the number of new opinions that could be refined."""
         if 0 < self.share < 1:
             most = SAVINGS / RESERVE * self._reserve()
             self.balance = min(self.balance + self.share * opinions, most)
-            base = self._log_base[0] - DRIFT * min(self._surplus(), 2)
+            base = self._log_base.item() - DRIFT * min(self._surplus(), 2)
             self._log_base[0] = min(max(base, math.log(LEAST_BID)), math.log(HIGHEST_PRICE))
 
     def grant(self, bids: Floats, able: Flags, most: int) -> list[int]:
         """Pay for the highest bids above the price, at most `most` of them."""
         if self.share < 1:
             most = min(most, int(self.balance)) if self.share else 0
-        bidders = np.flatnonzero(able & (bids > self.price))
-        granted: list[int] = bidders[np.argsort(-bids[bidders], kind="stable")][:most].tolist()
+        offers, price = bids.tolist(), self.price
+        bidders = [i for i in able.nonzero()[0].tolist() if offers[i] > price]
+        granted = sorted(bidders, key=offers.__getitem__, reverse=True)[:most]
         if self.share < 1:
             self.balance -= len(granted)
         return granted

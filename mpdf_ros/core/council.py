@@ -1,5 +1,7 @@
 """What all deliberations of one arbiter share, and the rules that bound its agents."""
 
+from itertools import compress
+
 import numpy as np
 
 from mpdf_ros.config import Config
@@ -23,7 +25,7 @@ class Council:
     def __init__(self, config: Config, policy: Policy) -> None:
         count = len(config.sources)
         self.names = tuple(config.sources)
-        self.remote = np.array([source.remote for source in config.sources.values()])
+        self.remote = [i for i, source in enumerate(config.sources.values()) if source.remote]
         self.safe = config.safe_index
         self.settings = config.deliberation
         self.policy = policy
@@ -46,19 +48,19 @@ class Council:
         """Whether a round would be a waste: no source is failing, and either the vote is certain,
         or all agree and the vote or each of them is sure."""
         stakes = self.costs.stakes(vote)
-        lead = stakes.argmax()
-        if stakes[lead] < LIKELY or self.policy.eager:
+        lead = int(stakes.argmax())
+        sure = stakes.item(lead)
+        if sure < LIKELY or self.policy.eager:
             return False
-        if (self.beliefs.suspicion[voting[: len(self.names)]] > FAILING).any():
+        voters = voting.tolist()
+        if max(compress(self.beliefs.suspicion.tolist(), voters), default=0) > FAILING:
             return False
-        if stakes[lead] >= CERTAIN:
+        if sure >= CERTAIN:
             return True
-        return bool(
-            (case.opinions[voting].argmax(1) == lead).all()
-            and (
-                stakes[lead] >= SURE_IF_AGREED
-                or self.beliefs.worth(case)[voting].min() >= SURE_IF_AGREED
-            )
+        if not set(compress(case.opinions.argmax(1).tolist(), voters)) <= {lead}:
+            return False
+        return sure >= SURE_IF_AGREED or (
+            min(compress(self.beliefs.worth(case).tolist(), voters)) >= SURE_IF_AGREED
         )
 
     def may_concede(self, case: Case, voting: Flags) -> Flags:
@@ -66,8 +68,10 @@ class Council:
 
         An opinion for the safe label, first or refined, is never withdrawn.
         """
-        able = voting[: len(self.names)] & (self.beliefs.suspicion > SUSPECT)
-        able &= self.settings.concede
+        suspicion = self.beliefs.suspicion
+        if not self.settings.concede or max(suspicion.tolist()) <= SUSPECT:
+            return np.zeros(len(suspicion), bool)
+        able = voting[: len(self.names)] & (suspicion > SUSPECT)
         if self.safe is not None:
             for_safe = case.heard & (case.opinions.argmax(1) == self.safe)
             able &= ~for_safe.reshape(2, -1).any(0)
@@ -78,15 +82,17 @@ class Council:
     ) -> tuple[Integers, Floats]:
         """Turn what the agents want into what they do, and pay for it. Also gives their bids."""
         count = len(self.names)
-        bids = scores[:, Action.REFINE] - scores[:, Action.PERSIST]
-        relief = scores[:, Action.CONCEDE] - scores[:, Action.PERSIST]
-        leaving = may_concede & (relief > 0)
+        persist, refine, concede = scores.T
+        bids = refine - persist
+        actions = np.zeros(count, np.int64)
+        if any(may_concede.tolist()):
+            relief = concede - persist
+            leaving = may_concede & (relief > 0)
+            may_refine = may_refine & ~(leaving & (relief >= bids))
+            if leaving.any() and not (voting[:count] & ~leaving).any():  # the last opinion stays
+                leaving[np.where(leaving, relief, np.inf).argmin()] = False
+            actions[leaving] = Action.CONCEDE
         most = count if last or not self.policy.stepwise else max(count // 4, 1)
-        granted = self.budget.grant(
-            bids / self.refinements.costs, may_refine & ~(leaving & (relief >= bids)), most
-        )
-        if leaving.any() and not (voting[:count] & ~leaving).any():  # the last opinion stays
-            leaving[np.where(leaving, relief, np.inf).argmin()] = False
-        actions = np.where(leaving, int(Action.CONCEDE), int(Action.PERSIST))
-        actions[granted] = Action.REFINE
+        for source in self.budget.grant(bids / self.refinements.costs, may_refine, most):
+            actions[source] = Action.REFINE
         return actions, bids

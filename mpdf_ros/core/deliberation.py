@@ -46,15 +46,21 @@ class Deliberation:
         self._count = len(council.names)
         self._poll: _Poll | None = None
         self.pending: list[Request] = []
-        self.untried = case.heard[: self._count] & council.refinements.offered
-        for source in np.flatnonzero(self.untried).tolist():
-            if request := council.refinements.paid_for(source, int(case.stamps[source])):
+        self.untried: list[int] = []
+        """The sources that could still be asked to refine."""
+        heard, stamps = case.heard.tolist(), case.stamps.tolist()
+        for source in council.refinements.offering:
+            if not heard[source]:
+                continue
+            if request := council.refinements.paid_for(source, stamps[source]):
                 self.pending.append(request)
-                self.untried[source] = False
+            else:
+                self.untried.append(source)
         self._changed = True
         """Whether there is news since the agents last looked, which is worth another round."""
         self._round_ends_ns = 0
-        self._collect()
+        if self.pending:
+            self._collect()
         self.votes = self.vote()
         """(1 + N, C) The present vote, then the vote without each agent."""
 
@@ -83,8 +89,8 @@ class Deliberation:
                 effects += self._act(self._poll, now_ns)
             elif self.is_settled():
                 self.done = True
-            elif self._changed and len(self.rounds) < self.council.settings.rounds:
-                effects += self._ask_agents(now_ns)
+            elif poll := self._begin_round(now_ns):
+                effects += self._ask_agents(poll)
             elif self.pending:
                 self.wake_ns = min(self._due_ns, *(request.until_ns for request in self.pending))
                 break
@@ -93,7 +99,7 @@ class Deliberation:
         return effects
 
     def take_refinements(self) -> None:
-        if self._collect():
+        if self.pending and self._collect():
             self._vote_again()
 
     def _collect(self) -> bool:
@@ -118,44 +124,55 @@ class Deliberation:
         """What the agents see, and the scores of those in this process."""
         council = self.council
         views = council.views(self.case, self.voting, self.votes, may_refine)
-        return views, np.where(council.remote[:, None], 0.0, council.policy.scores(views))
+        scores = council.policy.scores(views)
+        for source in council.remote:
+            scores[source] = 0
+        return views, scores
 
     def _vote_again(self) -> None:
         self.votes = self.vote()
         self._changed = True
 
-    def _ask_agents(self, now_ns: int) -> list[Effect]:
+    def _begin_round(self, now_ns: int) -> _Poll | None:
+        """None if there is no news, no round left, or nothing that an agent could do."""
         council, time_left_ns = self.council, self._due_ns - now_ns
+        if not self._changed or len(self.rounds) >= council.settings.rounds:
+            return None
         self._changed = False
-        present = self.voting[: self._count]
-        may_refine = self.untried & present & council.refinements.within(time_left_ns)
-        may_refine &= council.budget.share > 0
-        if not (may_refine.any() or council.may_concede(self.case, self.voting).any()):
-            return []
+        present = self.voting.tolist()
+        offers = self.untried if council.budget.share > 0 else []
+        able = [i for i in council.refinements.within(offers, time_left_ns) if present[i]]
+        if not (able or any(council.may_concede(self.case, self.voting).tolist())):
+            return None
+        may_refine = np.array([i in able for i in range(self._count)])
         views, scores = self.consult(may_refine)
-        remote = np.flatnonzero(council.remote & present).tolist()
-        self._poll = _Poll(self.voting, self.votes[0], views, scores, may_refine, set(remote))
+        remote = {i for i in council.remote if present[i]}
+        self._poll = _Poll(self.voting, self.votes[0], views, scores, may_refine, remote)
         self._round_ends_ns = now_ns + time_left_ns // 4
-        stamp_ns, number = self.case.stamp_ns, len(self.rounds)
-        return [AskAgent(council.names[i], stamp_ns, number, views, i) for i in remote]
+        return self._poll
+
+    def _ask_agents(self, poll: _Poll) -> list[Effect]:
+        names, stamp_ns, number = self.council.names, self.case.stamp_ns, len(self.rounds)
+        return [AskAgent(names[i], stamp_ns, number, poll.views, i) for i in sorted(poll.awaited)]
 
     def _act(self, poll: _Poll, now_ns: int) -> list[Effect]:
         council, time_left_ns = self.council, self._due_ns - now_ns
         self._poll = None
         refinements = council.refinements
         last = len(self.rounds) + 1 == council.settings.rounds
-        last |= not (poll.may_refine & refinements.within(time_left_ns // 2)).any()
+        last |= not refinements.within(poll.may_refine.nonzero()[0].tolist(), time_left_ns // 2)
         may_concede = council.may_concede(self.case, self.voting)
         actions, bids = council.allot(poll.scores, self.voting, poll.may_refine, may_concede, last)
         self.rounds.append(Round(poll.voting, poll.vote, poll.views, bids, actions))
-        if (leaving := actions == Action.CONCEDE).any():
-            self.voting = self.voting & ~np.tile(leaving, 2)
+        taken = actions.tolist()
+        if Action.CONCEDE in taken:
+            self.voting = self.voting & ~np.tile(actions == Action.CONCEDE, 2)
             self._vote_again()
 
         effects: list[Effect] = []
-        for source in np.flatnonzero(actions == Action.REFINE).tolist():
-            stamp_ns = int(self.case.stamps[source])
-            self.untried[source] = False
+        for source in [i for i in self.untried if taken[i] == Action.REFINE]:
+            stamp_ns = self.case.stamps.item(source)
+            self.untried.remove(source)
             if not (request := refinements.paid_for(source, stamp_ns)):
                 request = refinements.ask(source, stamp_ns, now_ns, self._due_ns)
                 self.asked.append(source)

@@ -45,6 +45,10 @@ class Gatherer:
         self._started_ns: int | None = None
         self._next_beat_ns: int | None = None
         self._waits_until_ns: int | None = None
+        vital = [(s.veto or s.required) and s.silence is None for s in self._sources]
+        self._vital = [i for i, is_vital in enumerate(vital) if is_vital]
+        self._others = deque(i for i, is_vital in enumerate(vital) if not is_vital)
+        """The one that was last waited for comes first: most likely it still is."""
 
     def add(self, source: int, stamp_ns: int, probabilities: Floats | None, now_ns: int) -> None:
         """Take an opinion that the timeline has admitted."""
@@ -96,11 +100,13 @@ class Gatherer:
         if self._beat_ns is not None:
             return self._beat_ns
         streams = self.streams if self._lead is None else [self.streams[self._lead]]
-        newest_ns = max(stream.arrived_ns or 0 for stream in streams)
-        periods = (
-            s.period_ns for s in streams if s.period_ns and s.is_live(newest_ns, self._deadline_ns)
-        )
-        return min(periods, default=self._deadline_ns)
+        newest_ns = max([stream.arrived_ns or 0 for stream in streams])
+        gap_ns = 0
+        for stream in streams:
+            quicker = stream.period_ns and (not gap_ns or stream.period_ns < gap_ns)
+            if quicker and stream.is_live(newest_ns, self._deadline_ns):
+                gap_ns = stream.period_ns or 0
+        return gap_ns or self._deadline_ns
 
     def present_stamp(self, now_ns: int) -> int:
         """The present on the sources' clock, later than every case so far."""
@@ -115,14 +121,11 @@ class Gatherer:
             return self._started_ns is None or now_ns - self._started_ns <= 3 * self._deadline_ns
         return stream.is_live(now_ns, self._deadline_ns)
 
-    def speaking(self, now_ns: int) -> list[bool]:
-        """For each source, whether it is live and can see."""
-        return [
-            bool(stream.opinions)
-            and stream.opinions[-1] is not None
-            and stream.is_live(now_ns, self._deadline_ns)
-            for stream in self.streams
-        ]
+    def is_speaking(self, source: int, now_ns: int) -> bool:
+        """Whether it is live and can see."""
+        stream = self.streams[source]
+        sees = bool(stream.opinions) and stream.opinions[-1] is not None
+        return sees and stream.is_live(now_ns, self._deadline_ns)
 
     def drop_opinions(self) -> None:
         for stream in self.streams:
@@ -155,9 +158,11 @@ class Gatherer:
         count = len(self._sources)
         opinions = np.zeros((2 * count, len(self._labels)))
         heard = np.zeros(2 * count, bool)
-        stamps = np.full(count, stamp_ns, np.int64)
-        for i, (stream, max_age) in enumerate(zip(self.streams, self.max_ages_ns(), strict=True)):
-            place = stream.find(stamp_ns, self.tolerance_ns, max_age)
+        stamps, max_ages = [stamp_ns] * count, None
+        for i, stream in enumerate(self.streams):
+            if (place := stream.find(stamp_ns, self.tolerance_ns, 0)) is None:
+                max_ages = max_ages or self.max_ages_ns()
+                place = stream.find(stamp_ns, self.tolerance_ns, max_ages[i])
             if place is not None:
                 stamps[i] = stream.stamps[place]
                 if (probabilities := stream.opinions[place]) is not None:
@@ -165,7 +170,7 @@ class Gatherer:
             elif (silence := self._sources[i].silence) is not None:
                 opinions[i], heard[i] = (1 - SILENCE_CONFIDENCE) / (len(self._labels) - 1), True
                 opinions[i, self._labels.index(silence)] = SILENCE_CONFIDENCE
-        return Case(stamp_ns, opinions, heard, stamps)
+        return Case(stamp_ns, opinions, heard, np.array(stamps, np.int64))
 
     def _share_stamps(self) -> bool:
         """Whether the live sources' stamps fall on one beat, and not only at one rate."""
@@ -181,25 +186,23 @@ class Gatherer:
 
     def _worth_waiting_until(self, instant: Instant, now_ns: int) -> int:
         """Half the deadline for a source that owes an opinion, and all of it for a vital one."""
-        until_ns = now_ns
+        for source in self._vital:
+            if self._is_awaited(source, instant.stamp_ns, instant.due_ns, now_ns):
+                return instant.due_ns
         halfway_ns = instant.opened_ns + self._deadline_ns // 2
-        for i, stream in enumerate(self.streams):
-            if not stream.owes(instant.stamp_ns, self.tolerance_ns):
-                continue
-            if not self.is_expected(i, now_ns):
-                continue
-            source = self._sources[i]
-            vital = (source.veto or source.required) and source.silence is None
-            limit_ns = instant.due_ns if vital else halfway_ns
-            if not self._is_hopeless(i, instant.stamp_ns, limit_ns):
-                until_ns = max(until_ns, limit_ns)
-        return until_ns
+        for _ in range(len(self._others)):
+            if self._is_awaited(self._others[0], instant.stamp_ns, halfway_ns, now_ns):
+                return halfway_ns
+            self._others.rotate()
+        return now_ns
 
-    def _is_hopeless(self, source: int, stamp_ns: int, limit_ns: int) -> bool:
-        """Its next opinion would come too late, and the one that it has still holds."""
+    def _is_awaited(self, source: int, stamp_ns: int, limit_ns: int, now_ns: int) -> bool:
+        """Not if its next opinion would come too late, and the one that it has still holds."""
         stream = self.streams[source]
-        return (
-            bool(stream.stamps)
+        if not (stream.owes(stamp_ns, self.tolerance_ns) and self.is_expected(source, now_ns)):
+            return False
+        return not (
+            stream.stamps
             and stream.stamps[-1] + (stream.period_ns or 0) + stream.delay_ns > limit_ns
             and stamp_ns - stream.stamps[-1] <= self.max_ages_ns()[source]
         )

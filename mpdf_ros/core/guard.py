@@ -37,15 +37,16 @@ class Guard:
         self._costs = Costs(config)
         self._names = tuple(config.sources)
         self._safe = config.safe_index
-        self._holders = [i for i, source in enumerate(config.sources.values()) if source.veto]
+        self.holders = [i for i, source in enumerate(config.sources.values()) if source.veto]
+        """The sources that hold a veto."""
         self._required = [i for i, source in enumerate(config.sources.values()) if source.required]
         self._vetoes: dict[int, _Veto] = {}
         self._operator: tuple[str, int] | None = None
 
     def is_veto(self, source: int, probabilities: Floats | None) -> bool:
-        if source not in self._holders or probabilities is None:
+        if source not in self.holders or probabilities is None:
             return False
-        return bool(probabilities[self._safe] >= probabilities.max())
+        return bool(probabilities[self._safe] >= probabilities[probabilities.argmax()])
 
     def hold_veto(self, source: int, stamp_ns: int, until_ns: int) -> None:
         """It applies to every decision until then, or until the source says something newer."""
@@ -68,7 +69,7 @@ class Guard:
         count = len(self._names)
         return [
             self._names[i]
-            for i in self._holders
+            for i in self.holders
             if (i in self._vetoes and now_ns <= self._vetoes[i].until_ns)
             or any(case.heard[c] and self.is_veto(i, case.opinions[c]) for c in (i, count + i))
         ]
@@ -80,14 +81,14 @@ class Guard:
             return Verdict("decided", reason, label, label, float(vote[self._safe]), verified)
 
         leading, confidence = None, 0.0
-        if case.heard.any():
+        if any(heard := case.heard.tolist()):
             choice = self._costs.choose(vote)
-            leading, confidence = config.labels[choice], float(vote[choice])
+            leading, confidence = config.labels[choice], vote.item(choice)
         least, verified = self._least_confidence(verified)
-        unheard_vetoes = self._unheard(case, self._holders)
+        unheard_vetoes = [self._names[i] for i in self.holders if not heard[i]]
         if leading is None:
             doubt = "no_opinion: no source has an opinion"
-        elif missing := unheard_vetoes + self._unheard(case, self._required):
+        elif missing := unheard_vetoes + [self._names[i] for i in self._required if not heard[i]]:
             doubt = f"missing: {', '.join(dict.fromkeys(missing))}"
         elif confidence < least:
             doubt = f"unsure: {confidence:.3f} is below {min(least, 1):.3f}"
@@ -100,9 +101,6 @@ class Guard:
         if doubt:
             return Verdict("abstained", doubt, config.fallback, leading, confidence, verified)
         return Verdict("decided", "vote", leading, leading, confidence, verified)
-
-    def _unheard(self, case: Case, sources: list[int]) -> list[str]:
-        return [self._names[i] for i in sources if not case.heard[i]]
 
     def _least_confidence(self, verified: bool) -> tuple[float, bool]:
         """The threshold, and whether outcomes back it. Unbacked, it trusts the confidence."""

@@ -25,7 +25,7 @@ class Entry:
     record: Record
     trace: Trace
     covered: list[list[bool]]
-    """For each channel, whether its opinion has been graded. Cases that hold it share the cell."""
+    """`covered[c][c]` is whether channel `c` has been graded. Cases that hold an opinion share it."""
     possible: Flags | None = None
 
 
@@ -35,6 +35,7 @@ class Ledger:
         self._labels = {label: place for place, label in enumerate(config.labels)}
         self._tolerance_ns = nanoseconds(outcomes.tolerance_ms)
         self._same_ns = min(self._tolerance_ns, nanoseconds(config.gather.tolerance_ms))
+        self._every_label = np.ones(len(config.labels), bool)
         self._reportable = {
             origin: self._mask(section.labels)
             for origin, section in {"": outcomes, **outcomes.hindsight}.items()
@@ -48,7 +49,7 @@ class Ledger:
 
     def add(self, record: Record, trace: Trace) -> list[tuple[Entry, Grade]]:
         """Keep a decision, newer than all before it, and grade it by outcomes that came early."""
-        covered = [[False] for _ in record.voting]
+        covered = [[False] * len(record.voting)] * len(record.voting)
         if self._entries:
             last = self._entries[-1]
             held = (last.record.case.stamps == record.case.stamps).tolist() * 2
@@ -58,6 +59,8 @@ class Ledger:
         self._entries.append(Entry(record, trace, covered))
         if len(self._entries) > self._capacity:
             del self._stamps[0], self._entries[0]
+        if not self._early:
+            return []
         waiting = list(self._early)
         self._early.clear()
         return [graded for outcome in waiting for graded in self.grade(outcome)]
@@ -77,19 +80,23 @@ class Ledger:
             self._early.append(outcome)  # a nearer decision may yet come
             return []
         else:
-            place = bisect_left(self._stamps, outcome.start_ns)
-            near = self._entries[max(place - 1, 0) : place + 1]
-            nearest = min(near, key=lambda e: abs(e.record.case.stamp_ns - outcome.start_ns))
-            within = abs(nearest.record.case.stamp_ns - outcome.start_ns) <= self._tolerance_ns
-            entries = [nearest] if within else []
-        grades = [(entry, self._narrow(entry, outcome)) for entry in entries]
-        return [(entry, grade) for entry, grade in grades if grade]
+            entries = self._nearest(outcome.start_ns)
+        return [(entry, grade) for entry in entries if (grade := self._narrow(entry, outcome))]
+
+    def _nearest(self, stamp_ns: int) -> list[Entry]:
+        """None or one. A tie goes to the older."""
+        stamps, place = self._stamps, bisect_left(self._stamps, stamp_ns)
+        if place == len(stamps) or (
+            place and stamp_ns - stamps[place - 1] <= stamps[place] - stamp_ns
+        ):
+            place -= 1
+        return [self._entries[place]] if abs(stamps[place] - stamp_ns) <= self._tolerance_ns else []
 
     def _narrow(self, entry: Entry, outcome: Outcome) -> Grade | None:
         """None for a repeat, or for an outcome that contradicts an earlier one."""
         if outcome.labels:
             possible = self._mask(outcome.labels)
-            reportable = self._reportable.get(outcome.origin, np.ones_like(possible))
+            reportable = self._reportable.get(outcome.origin, self._every_label)
         else:  # those who report only mistakes are selective, whatever they could name
             decision = entry.record.decision
             possible = reportable = ~self._mask((decision.label or decision.leading or "",))
@@ -97,16 +104,20 @@ class Ledger:
             possible = possible & entry.possible
             if (possible == entry.possible).all():
                 return None
-        if possible.all() or not possible.any():
+        if (count := possible.tolist().count(True)) in (0, len(possible)):
             return None
         entry.possible = possible
-        fresh = entry.record.case.heard & ~np.array([cell[0] for cell in entry.covered])
-        if possible.sum() == 1:
-            for channel in np.flatnonzero(fresh).tolist():
-                entry.covered[channel][0] = True
+        fresh = entry.record.case.heard.copy()
+        for channel in fresh.nonzero()[0].tolist():
+            if entry.covered[channel][channel]:
+                fresh[channel] = False
+            elif count == 1:
+                entry.covered[channel][channel] = True
         return Grade(possible, reportable, fresh)
 
     def _mask(self, labels: tuple[str, ...]) -> Flags:
         mask = np.zeros(len(self._labels), bool)
-        mask[[self._labels[label] for label in labels if label in self._labels]] = True
+        for label in labels:
+            if label in self._labels:
+                mask[self._labels[label]] = True
         return mask

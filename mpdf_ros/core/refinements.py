@@ -1,6 +1,8 @@
 """Refinements in flight: held back until asked for, and matched to their requests."""
 
+import math
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,24 +32,29 @@ class Refinements:
     def __init__(self, config: Config, tolerance_ns: int) -> None:
         refines = [source.refine for source in config.sources.values()]
         self.offered: Flags = np.array([refine is not None for refine in refines])
+        self.offering: list[int] = np.flatnonzero(self.offered).tolist()
         self.next_frame = [refine is not None and refine.next_frame for refine in refines]
         costs = np.array([refine.cost if refine else 1.0 for refine in refines])
         self.costs = costs / (costs[self.offered].mean() if self.offered.any() else 1.0)
-        self.latency_ns: Floats = np.zeros(len(refines))
-        self.asked = np.zeros(len(refines), np.int64)
-        self.failed = np.zeros(len(refines), np.int64)
+        self.latency_ns = [0.0] * len(refines)
+        self.asked = [0] * len(refines)
+        self.failed = [0] * len(refines)
         self._tolerance_ns = tolerance_ns
         self._requests: list[deque[Request]] = [deque(maxlen=KEPT) for _ in refines]
         self._unasked: list[deque[tuple[int, Floats | None]]] = [
             deque(maxlen=KEPT) for _ in refines
         ]
+        self._newest_ns = [-math.inf] * len(refines)
+        """No refinement that is held has a later stamp."""
 
-    def within(self, time_left_ns: int) -> Flags:
-        """The sources whose refinement can be expected in this time."""
-        return self.offered & (self.latency_ns < time_left_ns)
+    def within(self, sources: Iterable[int], time_left_ns: int) -> list[int]:
+        """Those whose refinement can be expected in this time."""
+        return [source for source in sources if self.latency_ns[source] < time_left_ns]
 
     def relent(self, time_left_ns: int) -> None:
-        self.latency_ns[self.latency_ns >= time_left_ns] *= RETRY
+        for source in self.offering:
+            if self.latency_ns[source] >= time_left_ns:
+                self.latency_ns[source] *= RETRY
 
     def paid_for(self, source: int, stamp_ns: int) -> Request | None:
         requests = self._requests[source]
@@ -58,6 +65,8 @@ class Refinements:
         self._requests[source].append(request)
         self.asked[source] += 1
         earliest_ns = stamp_ns - self._tolerance_ns
+        if self._newest_ns[source] < earliest_ns:
+            return request
         recent = [entry for entry in reversed(self._unasked[source]) if entry[0] >= earliest_ns]
         waiting = [entry for entry in recent if self._answers(request, entry[0])]
         if waiting:
@@ -69,6 +78,8 @@ class Refinements:
         self, source: int, stamp_ns: int, probabilities: Floats | None, now_ns: int
     ) -> None:
         self._unasked[source].append((stamp_ns, probabilities))
+        if stamp_ns > self._newest_ns[source]:
+            self._newest_ns[source] = stamp_ns
         for request in reversed(self._requests[source]):
             if request.until_ns < now_ns:
                 break

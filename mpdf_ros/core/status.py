@@ -1,11 +1,11 @@
 """How each source is doing, for diagnostics and summaries."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from mpdf_ros.core.arrays import Floats
 from mpdf_ros.core.beliefs import Health
-from mpdf_ros.core.case import Case
 from mpdf_ros.core.effects import Effect, Notice
 from mpdf_ros.core.refinements import Refinements
 from mpdf_ros.core.stream import Stream
@@ -61,11 +61,14 @@ class Watch:
         name = self._names[source]
         return self.once(f"{name} clock", f"sources.{name}: {self._clock_fault(source)}")
 
-    def attend(self, case: Case, speaking: list[bool]) -> list[Effect]:
+    def attend(self, heard: list[bool], is_speaking: Callable[[int], bool]) -> list[Effect]:
+        """Note who is in a case."""
         notices: list[Effect] = []
         for source, name in enumerate(self._names):
-            absent = speaking[source] and not case.heard[source]
-            self._missed[source] = self._missed[source] + 1 if absent else 0
+            if heard[source] or not is_speaking(source):
+                self._missed[source] = 0
+                continue
+            self._missed[source] += 1
             if self._missed[source] == IN_A_ROW:
                 notices += self.once(f"{name} late", f"sources.{name}: {_LATE}")
         return notices
@@ -88,8 +91,8 @@ class Watch:
             rate_hz=1e9 / stream.period_ns if live and stream.period_ns else 0.0,
             opinions=self.opinions[source],
             malformed=self.malformed[f"sources.{name}"] + self.malformed[f"sources.{name}.refine"],
-            refined=int(refinements.asked[source]),
-            refinements_failed=int(refinements.failed[source]),
+            refined=refinements.asked[source],
+            refinements_failed=refinements.failed[source],
             conceded=self.conceded[name],
             graded=int(graded),
             own_credit=own / max(graded, 1),

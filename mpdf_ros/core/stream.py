@@ -20,16 +20,18 @@ class Stream:
         """Arrival minus stamp of the newest opinion. It includes any offset between the clocks."""
 
     def add(self, stamp_ns: int, probabilities: Floats | None, now_ns: int) -> None:
-        place = bisect_right(self.stamps, stamp_ns)
-        if place and self.stamps[place - 1] == stamp_ns:
-            self.opinions[place - 1] = probabilities
-        elif place == len(self.stamps):
-            if place:
+        if not self.stamps or stamp_ns > self.stamps[-1]:
+            if self.stamps:
                 self.gaps.append(stamp_ns - self.stamps[-1])
-                self.period_ns = sorted(self.gaps)[(len(self.gaps) - 1) // 2]
+                if self.gaps[-1] != self.period_ns:  # one more of the median leaves it so
+                    self.period_ns = sorted(self.gaps)[(len(self.gaps) - 1) // 2]
             self.stamps.append(stamp_ns)
             self.opinions.append(probabilities)
             self.arrived_ns, self.delay_ns = now_ns, now_ns - stamp_ns
+            return
+        place = bisect_right(self.stamps, stamp_ns)
+        if place and self.stamps[place - 1] == stamp_ns:
+            self.opinions[place - 1] = probabilities
         elif place or len(self.stamps) < KEPT:
             if len(self.stamps) == KEPT:
                 self.stamps.popleft()
@@ -44,6 +46,8 @@ class Stream:
 
     def find(self, stamp_ns: int, tolerance_ns: int, max_age_ns: int) -> int | None:
         """The place of the nearest opinion that holds at this instant. A tie goes to the older."""
+        if self.stamps and self.stamps[-1] == stamp_ns:
+            return -1
         place = bisect_right(self.stamps, stamp_ns)
         if place == 0 and len(self.stamps) == KEPT:  # a flood has pushed out the nearer ones
             return 0

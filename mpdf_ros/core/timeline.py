@@ -5,7 +5,6 @@ They must be on one clock, or a single source stamped in the future would make a
 the timeline is the offset from the receiver's clock that most live sources share.
 """
 
-from dataclasses import dataclass
 from typing import Literal
 
 SKEW_NS = 2_000_000_000
@@ -14,14 +13,11 @@ Place = Literal["on", "off", "rewound"]
 """A stamp is on the timeline, is left out, or starts the timeline again from an earlier time."""
 
 
-@dataclass(frozen=True)
 class _Clock:
-    stamp_ns: int
-    heard_ns: int
+    __slots__ = ("heard_ns", "offset_ns", "stamp_ns")
 
-    @property
-    def offset_ns(self) -> int:
-        return self.heard_ns - self.stamp_ns
+    def __init__(self, stamp_ns: int, heard_ns: int) -> None:
+        self.stamp_ns, self.heard_ns, self.offset_ns = stamp_ns, heard_ns, heard_ns - stamp_ns
 
 
 class Timeline:
@@ -39,23 +35,24 @@ class Timeline:
     def place(self, source: int, stamp_ns: int, now_ns: int, latest_ns: int | None) -> Place:
         """Where this stamp stands. The timeline moves to it if the sources have."""
         clock, before = _Clock(stamp_ns, now_ns), self._clocks.get(source)
-        ahead = self._is_ahead(clock)
+        ahead = clock.offset_ns < -self._deadline_ns and self._is_ahead(clock)
         self._clocks[source] = clock
         if ahead:
             return "off"
         behind = self._is_behind(clock, latest_ns)
         lag_ns = 0 if self.offset_ns is None else clock.offset_ns - self.offset_ns
         jumps = abs(lag_ns) > self._skew_ns
-        onward = stamp_ns >= self._taken_ns.get(source, stamp_ns)
-        if (behind or jumps) and onward and 0 < lag_ns <= self._max_ages_ns[source]:
-            self._taken_ns[source] = stamp_ns
-            return "on"
-        if behind and not self._starts_over(source, before, latest_ns):
-            return "off"
-        if jumps and self._support(clock.offset_ns, now_ns) < self._support(
-            clock.offset_ns - lag_ns, now_ns
-        ):
-            return "off"
+        if behind or jumps:
+            onward = stamp_ns >= self._taken_ns.get(source, stamp_ns)
+            if onward and 0 < lag_ns <= self._max_ages_ns[source]:
+                self._taken_ns[source] = stamp_ns
+                return "on"
+            if behind and not self._starts_over(source, before, latest_ns):
+                return "off"
+            if jumps and self._support(clock.offset_ns, now_ns) < self._support(
+                clock.offset_ns - lag_ns, now_ns
+            ):
+                return "off"
         self.offset_ns, self._taken_ns[source] = clock.offset_ns, stamp_ns
         return "rewound" if behind else "on"
 
@@ -87,8 +84,6 @@ class Timeline:
         return sum(near), -abs(offset_ns)
 
     def _is_ahead(self, clock: _Clock) -> bool:
-        """Stamped in the future, while the last stamp of any source is in the present."""
-        if clock.offset_ns >= -self._deadline_ns:
-            return False
+        """Of a stamp in the future: whether the last stamp of any source is in the present."""
         least_ns = max(clock.offset_ns + self._deadline_ns, -self._deadline_ns)
         return any(least_ns <= c.offset_ns <= self._skew_ns for c in self._live(clock.heard_ns))

@@ -58,12 +58,14 @@ class TrackRecord:
             wrong = (said + LABEL_PRIOR_WEIGHT * wrong) / seen[:, :, None]
         return np.where(np.eye(len(labels), dtype=bool), right[:, :, None], wrong)
 
+    @compiled
     def observe(self, record: Record) -> None:
         self._sums *= FADE
         self._counts *= FADE
         for step in record.steps:
             self._observe(step)
 
+    @compiled
     def learn(self, record: Record, grade: Grade) -> None:
         if grade.truth is None or grade.selective:
             return
@@ -82,13 +84,11 @@ class TrackRecord:
             arrays["said"] = Learned(self._said, ("source", "label", "label"))
         return arrays
 
-    @compiled
     def _observe(self, step: Step) -> None:
         moved, doubt = np.abs(step.after - step.before).sum() / 2, 1 - step.before.max()
         sums = (step.first.argmax() != step.refined.argmax(), 2 * moved, step.refined.max())
         self._count(step.source, slice(6, 9), sums, (1, 2 * doubt, 1))
 
-    @compiled
     def _learn(self, step: Step, truth: int) -> None:
         source, before, said = step.source, step.before, int(step.refined.argmax())
         right = said == truth

@@ -42,7 +42,7 @@ class FrameDeliberation(Deliberation):
         return np.array([(1 - occupied, occupied)] * (1 + self._count))
 
     def is_settled(self) -> bool:
-        if self.untried.any() and self.council.budget.share > 0:
+        if self.untried and self.council.budget.share > 0:
             return not (self.council.policy.eager or len(self._contested()))
         if self.pending:
             return False

@@ -81,8 +81,7 @@ struct Step {
   Index lead(const Array<const double>& row) const { return argmax(row.begin(), labels); }
 };
 
-inline void observe_step(Object self, Object step_) {
-  const Step step(self, step_);
+inline void observe_step(const Step& step) {
   double moved = 0;
   for (Index label : upto(step.labels)) moved += std::abs(step.after(label) - step.before(label));
   const Index said = step.lead(step.refined);
@@ -90,14 +89,21 @@ inline void observe_step(Object self, Object step_) {
   step.track.count(step.source, 6,
                    {{step.lead(step.first) != said, 1}, {moved, 2 * doubt}, {step.refined(said), 1}});
 }
-TWIN("TrackRecord._observe", observe_step);
 
-inline void learn_step(Object self, Object step_, Object truth_) {
+inline void observe_record(Object self, Object record) {
+  CONSTANT("core.track_record", FADE);
+  for (double& total : Array<double>(self["_sums"], {ANY, ANY})) total *= FADE;
+  for (double& total : Array<double>(self["_counts"], {ANY, ANY})) total *= FADE;
+  const Object steps = record["steps"];
+  for (Index s : upto(steps.length())) observe_step(Step(self, steps.item(s)));
+}
+TWIN("TrackRecord.observe", observe_record);
+
+inline void learn_step(const Step& step, Index truth) {
   CONSTANT("core.track_record", DECAY);
-  const Step step(self, step_);
   const TrackRecord& track = step.track;
   const Index source = step.source, labels = step.labels;
-  const Index truth = within(truth_.integer(), labels), said = step.lead(step.refined);
+  const Index said = step.lead(step.refined);
   const bool right = said == truth;
   const bool first = step.lead(step.first) == truth, vote = step.lead(step.before) == truth;
   track.count(source, 0,
@@ -119,7 +125,18 @@ inline void learn_step(Object self, Object step_, Object truth_) {
   for (Index cell : upto(labels * labels)) confused[cell] *= kept;
   confused[truth * labels + said] += 1;
 }
-TWIN("TrackRecord._learn", learn_step);
+
+inline void learn_record(Object self, Object record, Object grade) {
+  if (grade["truth"].none() || grade["selective"].truth()) return;
+  const Object steps = record["steps"];
+  for (Index s : upto(steps.length())) {
+    const Step step(self, steps.item(s));
+    const Array<const Flag> fresh(grade["fresh"], {2 * step.track.sources});
+    if (!fresh(step.track.sources + step.source)) continue;
+    learn_step(step, within(grade["truth"].integer(), step.labels));
+  }
+}
+TWIN("TrackRecord.learn", learn_record);
 
 inline double promise(const std::vector<double>& confusion, const std::vector<double>& top) {
   const Index count = top.size();

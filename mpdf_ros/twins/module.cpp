@@ -4,6 +4,7 @@
 #include "agents.hpp"
 #include "health.hpp"
 #include "margin.hpp"
+#include "screening.hpp"
 #include "vote.hpp"
 
 #define TEXT(word) #word

@@ -1,0 +1,27 @@
+"""Time and memory, each beside a peer in the same run.
+
+`python -m benchmarks.speed PART...` runs only those parts.
+"""
+
+import importlib
+import sys
+
+from benchmarks.targets import run_parts
+from mpdf_ros.twins import WHY_NOT
+
+
+def part(module, function="measure"):
+    """Imported only if it runs, since the node's parts bring ROS."""
+    name = f"benchmarks.speeds.{module}"
+    return lambda targets: getattr(importlib.import_module(name), function)(targets)
+
+
+PARTS = {
+    "deciding": part("deciding"),
+    "scaling": part("scaling"),
+}
+
+if __name__ == "__main__":
+    if WHY_NOT:
+        print(f"The compiled core is not in use: {WHY_NOT}.", file=sys.stderr)
+    run_parts("Speed", PARTS)
