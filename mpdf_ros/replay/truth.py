@@ -23,8 +23,7 @@ def read_truth(
         outcomes = _outcomes(rows, delimiter, span)
     inside = [o for o in outcomes if span.touches(o.start_ns, o.end_ns or o.start_ns)]
     _warn_of_outside(path, len(outcomes) - len(inside), warn)
-    pieces = [piece for outcome in inside for piece in _in_seconds(outcome, span)]
-    return sorted(pieces, key=lambda outcome: outcome.end_ns or outcome.start_ns)
+    return sorted(_in_seconds(inside, span), key=lambda outcome: outcome.end_ns or outcome.start_ns)
 
 
 def read_frames(
@@ -90,13 +89,18 @@ def _refuse_contradictions(outcomes: list[Outcome], rows: list[Row]) -> None:
             furthest = end_ns, row
 
 
-def _in_seconds(outcome: Outcome, span: Span) -> Iterator[Outcome]:
-    """A long range is told as it goes by: only so many decisions wait for their outcome."""
-    if outcome.end_ns is None:
-        yield outcome
-        return
-    first_ns = max(outcome.start_ns, span.start_ns - span.skew_ns - SECOND_NS)
-    last_ns = min(outcome.end_ns, span.end_ns - span.skew_ns + SECOND_NS)
+def _in_seconds(outcomes: list[Outcome], span: Span) -> Iterator[Outcome]:
+    """A long range is told as it goes by: only so many decisions wait for their outcome.
+
+    Where ranges overlap they agree, so each moment is told once.
+    """
+    untold_ns = span.start_ns - span.skew_ns - SECOND_NS
     step_ns = max(SECOND_NS, (span.end_ns - span.start_ns) // 100_000)
-    for start_ns in range(first_ns, last_ns + 1, step_ns):
-        yield Outcome(start_ns, outcome.labels, min(start_ns + step_ns - 1, last_ns))
+    for outcome in sorted(outcomes, key=lambda outcome: outcome.start_ns):
+        if outcome.end_ns is None:
+            yield outcome
+            continue
+        last_ns = min(outcome.end_ns, span.end_ns - span.skew_ns + SECOND_NS)
+        for start_ns in range(max(outcome.start_ns, untold_ns), last_ns + 1, step_ns):
+            yield Outcome(start_ns, outcome.labels, min(start_ns + step_ns - 1, last_ns))
+        untold_ns = max(untold_ns, last_ns + 1)

@@ -14,6 +14,8 @@ from mpdf_ros.errors import InputError
 from mpdf_ros.replay.truth_times import Cell
 
 MAX_BYTES = 64 * 2**20
+MAX_LINES, MAX_COLUMNS = 2**20, 2**14
+"""As many as a spreadsheet has."""
 MAX_TITLE_ROWS = 30
 DELIMITERS = ",;\t"
 
@@ -60,6 +62,8 @@ def _read_text(path: Path) -> str:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise InputError(f"a truth file may have at most {MAX_BYTES >> 20} MiB")
+        if max(content.count(b"\n"), content.count(b"\r")) > MAX_LINES:
+            raise InputError(f"a truth file may have at most {MAX_LINES} lines; use time ranges")
         return content.decode("utf-8-sig")
     except OSError as error:
         raise InputError(f"cannot read it: {error.strerror}") from None
@@ -74,6 +78,8 @@ def _table(text: str, delimiter: str, strict: bool = False) -> Iterator[tuple[in
     line = 1
     try:
         for row in reader:
+            if len(row) > MAX_COLUMNS:
+                raise InputError(f"line {line} has too many cells; at most {MAX_COLUMNS} are read")
             yield line, [cell.strip() for cell in row]
             line = reader.line_num + 1
     except csv.Error as error:

@@ -138,10 +138,23 @@ def test_rows_with_boxes_are_labelled_frames(tmp_path):
             frames(text)
 
 
-def test_a_file_past_the_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(truth_table, "MAX_BYTES", 10)
-    with pytest.raises(InputError, match="at most"):
-        read(CLEAN)
+def test_ranges_that_overlap_are_told_once(read):
+    header = "start,end,label\n"
+    assert read(header + "2,9,grass\n" * 50 + "1,3,grass\n") == read(header + "1,9,grass\n")
+
+
+@pytest.mark.parametrize(
+    ("filler", "count", "cause"),
+    [
+        (b" ", truth_table.MAX_BYTES, "at most 64 MiB"),
+        (b"\n", truth_table.MAX_LINES, "at most 1048576 lines"),
+        (b"\r", truth_table.MAX_LINES + 1, "at most 1048576 lines"),
+        (b",", truth_table.MAX_COLUMNS, "line 4 has too many cells"),
+    ],
+)
+def test_a_file_past_a_limit_is_refused(read, filler, count, cause):
+    with pytest.raises(InputError, match=cause):
+        read(CLEAN.encode() + filler * count)
 
 
 def test_any_text_gives_outcomes_or_an_input_error(read):
