@@ -145,9 +145,8 @@ def decide_recording(
         raise InputError(f"{path} is a bag, so it needs a config")
     live = recording.repeats(settled)
     runs = recording.runs(settled, load_policy(settled.deliberation.policy))
-    return (
-        happened for happened in play(runs, live, recording.warn) if isinstance(happened, Decision)
-    )
+    happenings = play(runs, live, recording.warn)
+    return (happening for happening in happenings if isinstance(happening, Decision))
 
 
 def _as_config(config: Settings) -> Config:

@@ -121,3 +121,11 @@ def test_a_recording_gives_the_decisions_of_replay(tmp_path):
     assert len(decisions) == 20
     with pytest.raises(InputError, match="needs a config"):
         mpdf_ros.decide_recording(robot.bag)
+
+
+def test_what_a_recording_skips_is_logged_once(tmp_path, caplog):
+    robot = planted_robot.record(tmp_path, 20)
+    config = mpdf_ros.load_config(robot.config, {"sources.echo.field": "colour"})
+    assert len(list(mpdf_ros.decide_recording(robot.bag, config))) == 20
+    (warning,) = caplog.messages
+    assert warning.startswith("sources.echo: skipped a message")
