@@ -3,7 +3,8 @@
 import functools
 import re
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,16 +23,17 @@ from rosbags.typesys.store import Typestore
 from mpdf_ros.adapters import layouts
 from mpdf_ros.config.section import suggest
 from mpdf_ros.errors import InputError
+from mpdf_ros.replay.cdr import CdrLayout
 from mpdf_ros.replay.formats.base import Channel
 
 DISTROS = [store.value[5:] for store in Stores if store.value.startswith("ros2_")]
 LIKELY_DISTROS = ("humble", "jazzy", "foxy", "galactic")
 """Tried in turn on a bag without definitions. A message of another layout has the wrong length."""
 
-_MISFIT = (SerdeError, struct.error, ValueError, LookupError, AssertionError)
-"""What is raised for bytes that do not fit a layout. It differs among releases of rosbags."""
-_TOO_DEEP = (RecursionError, SyntaxError)
-"""What is raised for a type that contains itself, or is nested as if it did."""
+_MISFIT = (SerdeError, struct.error, ValueError, IndexError, AssertionError, RecursionError)
+"""What rosbags raises, by release, for bytes that do not fit a layout."""
+_UNREADABLE = ("wstring", "wchar", "float128")
+"""rosbags parses these in an IDL definition, but cannot decode them."""
 _TYPE_NAME = re.compile(r"([A-Za-z]\w*)/(?:(msg|srv|action)/)?([A-Za-z]\w*)", re.ASCII)
 _IDL_HEADING = re.compile(r"^={80}\nIDL: .*\n", re.MULTILINE)
 
@@ -50,29 +52,28 @@ class Decoder:
     """Decodes the messages of one channel, with the first layout that fits them."""
 
     def __init__(self, channel: Channel, type_name: str, stores: Iterator[Typestore]) -> None:
-        self._ros1 = channel.wire_format == "ros1"
-        self._type_name = type_name
-        self._untried = stores
-        self._stores = [next(stores)]
-        self.fields = [name for name, _ in self._stores[0].fielddefs[type_name][1]]
+        def reader(store: Typestore) -> Callable[[bytes], Any]:
+            if channel.wire_format == "ros1":
+                return functools.partial(store.deserialize_ros1, typename=type_name)
+            return CdrLayout(store, type_name).decode
+
+        first = next(stores)
+        self.fields = [name for name, _ in first.fielddefs[type_name][1]]
+        self._readers = [reader(first)]
+        self._untried = map(reader, stores)
 
     def decode(self, data: bytes) -> Any:
         """The message, or None."""
-        if (message := self._try(self._stores[0], data)) is not None:
-            return message
-        self._stores += self._untried
-        for store in self._stores[1:]:
-            if (message := self._try(store, data)) is not None:
-                self._stores.sort(key=lambda other: other is not store)
+        try:
+            return self._readers[0](data)
+        except _MISFIT:
+            self._readers += self._untried
+        for place, read in enumerate(self._readers[1:], 1):
+            with suppress(*_MISFIT):
+                message = read(data)
+                self._readers.insert(0, self._readers.pop(place))
                 return message
         return None
-
-    def _try(self, store: Typestore, data: bytes) -> Any:
-        read = store.deserialize_ros1 if self._ros1 else store.deserialize_cdr
-        try:
-            return read(data, self._type_name)
-        except (*_MISFIT, *_TOO_DEEP):
-            return None
 
 
 class MessageTypes:
@@ -133,7 +134,10 @@ def _gather(type_name: str, known: Typesdict, files: Mapping[str, Path]) -> Type
             for _, description in gathered[name][1]:
                 inner: Any = description
                 kind, detail = inner[1][0] if inner[0] > Nodetype.NAME else inner
-                pending += [detail] if kind == Nodetype.NAME else []
+                if kind == Nodetype.NAME:
+                    pending.append(detail)
+                elif detail[0] in _UNREADABLE:
+                    raise KeyError(detail[0])
     return gathered
 
 
@@ -153,7 +157,7 @@ def _own_store(definition: str, type_name: str) -> Typestore | None:
     try:
         fields = get_typestore(Stores.EMPTY).fielddefs | _parse(definition, type_name)
         return _store(_gather(type_name, fields, {}))
-    except (KeyError, TypesysError, *_TOO_DEEP):
+    except (KeyError, TypesysError, SyntaxError, RecursionError):
         return None
 
 

@@ -2,6 +2,7 @@
 #include "binding.hpp"
 
 #include "agents.hpp"
+#include "cdr.hpp"
 #include "health.hpp"
 #include "margin.hpp"
 #include "screening.hpp"

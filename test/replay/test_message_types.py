@@ -53,10 +53,13 @@ def test_a_type_of_the_users_own_needs_its_msg_files(tmp_path):
         only_message(open_bag(path, msg_dir=folder))
 
 
+def idl_channel(field):
+    idl = f"module my {{ module msg {{ struct Count {{ {field}; }}; }}; }};"
+    return Channel("/in", "my/msg/Count", "cdr", f"{'=' * 80}\nIDL: my/msg/Count\n{idl}\n")
+
+
 def test_an_idl_definition_is_read():
-    idl = "module my { module msg { struct Count { uint8 value; }; }; };"
-    channel = Channel("/in", "my/msg/Count", "cdr", f"{'=' * 80}\nIDL: my/msg/Count\n{idl}\n")
-    assert MessageTypes().decoder(channel).decode(b"\0\1\0\0\7").value == 7
+    assert MessageTypes().decoder(idl_channel("uint8 value")).decode(b"\0\1\0\0\7").value == 7
 
 
 @pytest.mark.parametrize(
@@ -64,6 +67,7 @@ def test_an_idl_definition_is_read():
     [
         (Channel("/in", "foxglove.Log", "protobuf"), "stored as protobuf"),
         (Channel("/in", "a/msg/B'\nimport os", "cdr", "bool data"), "not the name of a ROS type"),
+        (idl_channel("wstring text"), "cannot decode /in"),
     ],
 )
 def test_what_is_no_ros_message_is_refused(channel, cause):
