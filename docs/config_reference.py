@@ -1,6 +1,9 @@
 """Print docs/config.md from the schema: `python docs/config_reference.py > docs/config.md`."""
 
+import ast
+import inspect
 import json
+from itertools import pairwise
 from typing import Literal, get_args, get_origin
 
 from mpdf_ros.config import Config
@@ -23,8 +26,8 @@ as YAML 1.2, so `on`, `no` and `0` are fine labels and `1` serves for `1.0`:
 ```
 
 `--set KEY=VALUE` overrides a key on the command line, and a ROS parameter does on a node. A blank
-key keeps its default, and an unknown key is an error. The file is UTF-8 and at most 256 KiB, with
-at most 64 sources and 1,000 labels. A team member has [a file of its own](team.md).
+key keeps its default, and an unknown key is an error. The file is UTF-8, and has
+[limits](limits.md#the-config). A team member has [a file of its own](team.md).
 
 This page is generated from the schema by `docs/config_reference.py`.
 """
@@ -51,6 +54,15 @@ def choices(annotation):
     return [choice for inner in get_args(annotation) for choice in choices(inner)]
 
 
+def docstring(model, name):
+    """The text below a field. pydantic can collect these, but then at every start of a node."""
+    for owner in filter(lambda kind: issubclass(kind, Section), model.__mro__):
+        for field, below in pairwise(ast.parse(inspect.getsource(owner)).body[0].body):
+            if isinstance(field, ast.AnnAssign) and field.target.id == name:
+                return below.value.value if isinstance(below, ast.Expr) else ""
+    return ""
+
+
 def rows(model, prefix=""):
     for name, field in model.model_fields.items():
         if model is not SeeingConfig and issubclass(model, SeeingConfig):  # noqa: SIM102
@@ -58,7 +70,7 @@ def rows(model, prefix=""):
                 continue
         section, named = nested(field.annotation)
         key = prefix + (field.alias or name) + (".NAME" if section and named else "")
-        meaning = " ".join((field.description or (section and section.__doc__) or "").split())
+        meaning = " ".join((docstring(model, name) or (section and section.__doc__) or "").split())
         if len(options := choices(field.annotation)) > 1:
             meaning += f" One of {', '.join(f'`{option}`' for option in options)}."
         if field.is_required():

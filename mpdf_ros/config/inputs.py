@@ -3,7 +3,7 @@
 from itertools import pairwise
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from mpdf_ros.config.robot import Subscribed
 from mpdf_ros.config.section import Fraction, Label, Milliseconds, Section
@@ -100,16 +100,6 @@ class InputConfig(Subscribed):
     scan: ScanConfig = ScanConfig()
     region: Annotated[tuple[float, ...], Field(min_length=4, max_length=4)] | None = None
     """Only detections whose box touches `[x1, y1, x2, y2]` count: pixels, or metres for 3D."""
-
-    @field_validator("label_map", mode="before")
-    @classmethod
-    def _rejoin_dots(cls, given: Any) -> Any:
-        """ROS takes a class such as `st. bernard` for a key within a key."""
-        while isinstance(given, dict) and any(isinstance(v, dict) for v in given.values()):
-            nested = [(k, v) for k, v in given.items() if isinstance(v, dict)]
-            given = {k: v for k, v in given.items() if not isinstance(v, dict)}
-            given |= {f"{k}.{part}": v for k, parts in nested for part, v in parts.items()}
-        return given
 
     @property
     def all_topics(self) -> tuple[str, ...]:

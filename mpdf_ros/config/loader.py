@@ -6,17 +6,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
-from ruamel.yaml import YAML
-from ruamel.yaml.constructor import SafeConstructor
-from ruamel.yaml.error import YAMLError
-from ruamel.yaml.nodes import ScalarNode
-from ruamel.yaml.reader import ReaderError
 
+from mpdf_ros.config.keys import flatten, nest
 from mpdf_ros.config.schema import Config
+from mpdf_ros.config.syntax import parse
 from mpdf_ros.errors import InputError
 
 MAX_CONFIG_BYTES = 256 * 1024
-MAX_KEYS = 50_000
 PARAMETERS = "ros__parameters"
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -47,7 +43,7 @@ def parse_overrides(settings: Iterable[str]) -> dict[str, Any]:
         key, equals, value = setting.partition("=")
         if not equals:
             raise InputError(f"--set {setting}: write it as KEY=VALUE")
-        overrides[key.strip()] = _parse(value, f"--set {setting}")
+        overrides[key.strip()] = parse(value, f"--set {setting}")
     return overrides
 
 
@@ -60,7 +56,7 @@ def read_parameters(path: Path, node: str | None = None) -> dict[str, Any]:
         raise InputError(f"cannot read the config {path}: {error.strerror}") from None
     if len(content) > MAX_CONFIG_BYTES:
         raise InputError(f"{path}: a config may have at most {MAX_CONFIG_BYTES // 1024} KiB")
-    document = _parse(content, str(path))
+    document = parse(content, str(path))
     if not isinstance(document, dict):
         raise InputError(f"{path}: expected a ROS params file, with '/**:' and '{PARAMETERS}:'")
     flat = flatten(document)
@@ -92,7 +88,7 @@ def read_parameters(path: Path, node: str | None = None) -> dict[str, Any]:
 def validate(model: type[Model], parameters: Mapping[str, Any], where: str) -> Model:
     """Build a config from dotted keys, or name its first mistake."""
     try:
-        return model.model_validate(_nest(flatten(parameters)))
+        return model.model_validate(nest(flatten(parameters)))
     except ValidationError as error:
         first = error.errors()[0]
         key = ".".join(str(part) for part in first["loc"] if "[" not in str(part))
@@ -105,41 +101,12 @@ def validate(model: type[Model], parameters: Mapping[str, Any], where: str) -> M
             message = f"expected keys under it, not {first['input']!r:.60}"
         elif first["type"] == "tuple_type":
             message = f"expected a list in square brackets, not {first['input']!r:.60}"
-        elif first["type"] != "value_error" and not first["type"].startswith("too_"):
+        elif first["type"] == "too_long":
+            most, given = first["ctx"]["max_length"], len(first["input"])
+            message = f"there may be at most {most:,}, and there are {given:,}"
+        elif first["type"] not in ("value_error", "too_short"):
             message += f", not {first['input']!r:.60}"
         raise InputError(": ".join(filter(None, (where, key, message)))) from None
-
-
-def flatten(tree: Mapping[Any, Any]) -> dict[str, Any]:
-    """Nested maps as dotted keys, the way ROS names parameters."""
-    flat: dict[str, Any] = {}
-    pending = list(tree.items())[::-1]
-    for _ in range(MAX_KEYS):  # YAML aliases can make a small file endless
-        if not pending:
-            return flat
-        key, value = pending.pop()
-        if isinstance(value, Mapping) and value:
-            pending += [(f"{_text(key)}.{_text(k)}"[:1000], v) for k, v in value.items()][::-1]
-        else:
-            flat[_text(key)] = value
-    raise InputError(f"a config may have at most {MAX_KEYS} keys")
-
-
-def _text(key: Any) -> str:
-    return str(key).lower() if isinstance(key, bool) else str(key)
-
-
-def _nest(flat: Mapping[str, Any]) -> dict[str, Any]:
-    tree: dict[str, Any] = {}
-    for key, value in flat.items():
-        *parents, leaf = key.split(".")
-        branch = tree
-        for parent in parents:
-            if not isinstance(branch.get(parent), dict):
-                branch[parent] = {}
-            branch = branch[parent]
-        branch[leaf] = {} if value == {} else value
-    return tree
 
 
 def _applies(name: str, node: str | None, blocks: Mapping[str, Mapping[str, Any]]) -> bool:
@@ -156,37 +123,3 @@ def _matches(pattern: list[str], node: list[str]) -> bool:
     if pattern[0] == "**":
         return any(_matches(pattern[1:], node[skip:]) for skip in range(len(node) + 1))
     return bool(node) and pattern[0] in ("*", node[0]) and _matches(pattern[1:], node[1:])
-
-
-class _AsWritten(SafeConstructor):
-    """Keeps `007` and `1.10` as text. Where a number is meant, the schema makes one of it."""
-
-    def number(self, node: ScalarNode) -> Any:
-        value = SafeConstructor.yaml_constructors[str(node.tag)](self, node)
-        return (
-            node.value
-            if node.value.replace(".", "").isdigit() and str(value) != node.value
-            else value
-        )
-
-
-for _tag in ("int", "float"):
-    _AsWritten.add_constructor(f"tag:yaml.org,2002:{_tag}", _AsWritten.number)
-
-
-def _parse(content: bytes | str, where: str) -> Any:
-    yaml = YAML(typ="safe", pure=True)
-    yaml.Constructor = _AsWritten
-    try:
-        return yaml.load(content)
-    except ReaderError as error:
-        raise InputError(f"{where}: byte {error.position} is not text; save it as UTF-8") from None
-    except (YAMLError, ValueError, TypeError, LookupError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        line = f", line {mark.line + 1}" if mark else ""
-        problem = getattr(error, "problem", None) or " ".join(str(error).split())
-        if "\N{NO-BREAK SPACE}" in (
-            content if isinstance(content, str) else content.decode(errors="replace")
-        ):
-            problem += "; it holds a no-break space, which YAML does not take for a space"
-        raise InputError(f"{where}{line}: not valid YAML: {problem}") from None

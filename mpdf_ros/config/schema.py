@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from mpdf_ros.config.objects import (
     CLEAR,
@@ -230,6 +230,23 @@ class Config(Section):
     def _objects_take_the_labels(cls, given: Any) -> Any:
         has_objects = isinstance(given, dict) and given.get("objects") is not None
         return ask_about_zone(given) if has_objects else given
+
+    @field_validator("costs", mode="before")
+    @classmethod
+    def _split_pairs(cls, given: Any, info: ValidationInfo) -> Any:
+        """A dotted key is one label, or else the true label and the one acted on."""
+        if not isinstance(given, dict):
+            return given
+        labels, costs = info.data.get("labels", ()), dict[Any, Any]()
+        for key, cost in given.items():
+            if key in labels or not isinstance(key, str) or "." not in key:
+                costs[key] = cost
+                continue
+            truths = (label for label in labels if key.startswith(f"{label}."))
+            truth = max(truths, key=len, default=key.partition(".")[0])
+            row = costs.get(truth)
+            costs[truth] = (row if isinstance(row, dict) else {}) | {key[len(truth) + 1 :]: cost}
+        return costs
 
     @model_validator(mode="after")
     def _labels_agree(self) -> "Config":

@@ -49,7 +49,7 @@ def check_label(label: str, labels: Sequence[str], key: str = "") -> None:
 class Section(BaseModel):
     """Frozen, finite, and strict about keys. A key left blank keeps its default."""
 
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod

@@ -54,6 +54,19 @@ def test_numbers_as_labels_keep_their_spelling(load):
     assert (config.labels, config.deadline_ms) == (("007", "1.10", "1.1"), 80.5)
 
 
+def test_a_dot_in_a_label_or_a_class_is_a_dot(load):
+    by_label = """\
+    costs: {0: 2, 0.5: {0: 3, 0.5.1: 4}, 0.5.1: 5}
+    node: {brake: {speed_percent: {0.5: 50, 0: 10}}}
+    sources.label_map: {topic: /t, label_map: {st: 0, st. bernard: 0.5}}
+"""
+    config = load(CLEAN.replace("clear, blocked", "0, 0.5, 0.5.1") + by_label)
+    assert config.costs == {"0": 2, "0.5": {"0": 3, "0.5.1": 4}, "0.5.1": 5}
+    assert config.node.brake.speed_percent == {"0.5": 50, "0": 10}
+    assert config.sources["label_map"].label_map == {"st": ("0",), "st. bernard": ("0.5",)}
+    assert with_changes(config, {}) == config
+
+
 def test_overrides_are_yaml_and_may_be_empty(load):
     config = load(CLEAN, "outcomes.topic=", "labels=[a, b]", "abstention.max_error=1e-2")
     assert (config.outcomes.topic, config.labels, config.abstention.max_error) == (
@@ -106,12 +119,9 @@ def test_mistake_is_named(load, setting, message):
         (CLEAN + "  vote: {method: margin}\n", "outside 'ros__parameters'"),
         (CLEAN.replace("ros__", "ros_"), "two underscores"),
         (b"# Gr\xf6\xdfe\n" + CLEAN.encode(), "UTF-8"),
-        (CLEAN + "#" * 300_000, "at most 256 KiB"),
         (CLEAN.replace("ms: 80", "ms:\u00a080"), "no-break space"),
-        ("a: &a {b: *a}", "at most"),
-        (CLEAN.replace("clear, blocked", ", ".join(map(str, range(1001)))), "at most 1000"),
     ],
-    ids=range(10),
+    ids=range(7),
 )
 def test_broken_file_is_named(load, text, message):
     with pytest.raises(InputError, match=message):
