@@ -1,8 +1,9 @@
 """Replace a file all at once, or not at all."""
 
 import os
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -25,6 +26,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         with partial.open("wb") as file:
+            with suppress(OSError):  # there is no old file, or its disk has no permissions
+                shutil.copymode(path, partial)
             yield file
             file.flush()
             os.fsync(file.fileno())

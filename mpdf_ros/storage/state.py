@@ -80,9 +80,10 @@ def read_state(path: Path) -> Snapshot:
         raise DamagedStateError(f"{path} is damaged, or is no saved state") from None
     if header.checksum != _checksum(header, tensors):
         raise DamagedStateError(f"{path} is damaged: its checksum does not match")
-    if not all(np.isfinite(values).all() for values in tensors.values()):
-        raise DamagedStateError(f"{path} is damaged: it holds numbers that are not finite")
     arrays = {name: Learned(tensors[name], axes) for name, axes in header.axes.items()}
+    names = _names(header.sources, header.labels)
+    if not all(_is_sound(array, names) for array in arrays.values()):
+        raise DamagedStateError(f"{path} is damaged: an array has a wrong shape or number")
     return Snapshot(header.sources, header.labels, arrays)
 
 
@@ -96,13 +97,13 @@ def restore(state: Snapshot, config: Config, arrays: Mapping[str, Learned]) -> l
     unused = []
     for name, saved in state.arrays.items():
         live = arrays.get(name)
-        if live is None or live.axes != saved.axes:
+        if live is None or _layout(live) != _layout(saved):
             unused.append(name)
             continue
         rows = []
-        for axis, had, has in zip(live.axes, saved.values.shape, live.values.shape, strict=True):
-            old = {key: place for place, key in enumerate(saved_names.get(axis, range(had)))}
-            keys = live_names.get(axis, range(has if has == had else 0))
+        for axis, length in zip(live.axes, live.values.shape, strict=True):
+            old = {key: place for place, key in enumerate(saved_names.get(axis, range(length)))}
+            keys = live_names.get(axis, range(length))
             pairs = [(place, old[key]) for place, key in enumerate(keys) if key in old]
             rows.append(np.array(pairs, np.int64).reshape(-1, 2).T)
         live.values[np.ix_(*(r[0] for r in rows))] = saved.values[np.ix_(*(r[1] for r in rows))]
@@ -139,6 +140,25 @@ def resume(path: Path, config: Config, arrays: Mapping[str, Learned]) -> list[st
 def _names(sources: tuple[str, ...], labels: tuple[str, ...]) -> dict[str, tuple[object, ...]]:
     channels = (*sources, *((source, "refined") for source in sources))
     return {"source": sources, "channel": channels, "label": labels}
+
+
+def _layout(array: Learned) -> list[str | int]:
+    """Each axis by what it runs over, or by its length where it has no names to match."""
+    axes = zip(array.axes, array.values.shape, strict=True)
+    return [length if axis == "other" else axis for axis, length in axes]
+
+
+def _is_sound(array: Learned, names: Mapping[str, tuple[object, ...]]) -> bool:
+    values = array.values
+    return (
+        values.dtype == np.float64
+        and values.ndim == len(array.axes)
+        and all(
+            axis == "other" or length == len(names[axis])
+            for axis, length in zip(array.axes, values.shape, strict=True)
+        )
+        and bool((abs(values) <= np.finfo(np.float32).max).all())
+    )
 
 
 def _checksum(header: _Header, tensors: Mapping[str, Floats]) -> str:

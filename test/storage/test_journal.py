@@ -140,6 +140,11 @@ def test_a_checkpoint_can_name_only_our_own_classes(name):
         checkpoint.load(["object", name, {}], None)
 
 
+def test_a_checkpoint_can_bind_no_method_of_a_library():
+    with pytest.raises(ValueError, match="unknown tag"):
+        checkpoint.load(["method", checkpoint.dump(CONFIG, None), "parse_file"], None)
+
+
 def test_a_restart_adds_a_segment_and_overwrites_nothing(tmp_path):
     first, second = write(tmp_path, 8), write(tmp_path, 4)
     assert [list(segment.decisions()) for segment in open_journal(tmp_path)] == [first, second]
@@ -151,6 +156,14 @@ def test_a_failing_disk_is_reported_once_and_stops_no_decision(tmp_path, monkeyp
     assert len(write(tmp_path, 20, warn=warnings.append)) == 20
     assert len(warnings) == 1
     assert "is losing entries: No such file or directory" in warnings[0]
+
+
+def test_a_checkpoint_that_hangs_is_ended_and_reported(tmp_path, monkeypatch):
+    monkeypatch.setattr(writer, "CHECKPOINT_LIMIT_S", 1)
+    monkeypatch.setattr(checkpoint, "dump", lambda *_: time.sleep(60))
+    warnings = []
+    assert len(write(tmp_path, 3, warn=warnings.append)) == 3
+    assert ["the checkpoint failed: Alarm clock" in warning for warning in warnings] == [True]
 
 
 def test_a_file_in_place_of_the_folder_is_refused_and_kept(tmp_path):
@@ -219,6 +232,22 @@ def test_fuzzed_segments_give_a_warning_or_one_clear_error(segment_file):
                 complaints.append(str(error))
     assert len(complaints) > 130
     assert all(str(segment_file) in complaint for complaint in complaints)
+
+
+@pytest.mark.parametrize("changes", [{"labels": ["a", "b"]}, {"deliberation.rounds": "x"}])
+def test_a_change_that_no_node_would_take_ends_the_segment(segment_file, changes):
+    values, warnings = frames_of(segment_file), []
+    segment_file.write_bytes(with_frames([*values, [[1, "Retune", {"changes": changes}]]]))
+    assert len(replayed(open_journal(segment_file, warnings.append)[0])) == 15
+    assert "an entry is not valid" in warnings[0]
+
+
+def test_other_arithmetic_goes_on_from_the_checkpoint_and_says_so(segment_file):
+    (header, *rest), warnings = frames_of(segment_file), []
+    segment_file.write_bytes(with_frames([{**header, "arithmetic": "other"}, *rest]))
+    (segment,) = open_journal(segment_file, warnings.append)
+    assert replayed(segment) == list(segment.decisions())
+    assert ["the last digits may differ" in warning for warning in warnings] == [True]
 
 
 def test_another_build_starts_from_what_was_learned_and_says_so(tmp_path):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from mpdf_ros.core.arbiter import Arbiter
+from mpdf_ros.core.arrays import Learned
 from mpdf_ros.core.case import Case
 from mpdf_ros.core.driving import drive
 from mpdf_ros.errors import InputError
@@ -115,6 +116,22 @@ def test_any_changed_byte_is_noticed_or_harmless(path):
                 (read.arrays[n].values == a.values).all() for n, a in original.arrays.items()
             )
     assert refused > 250
+
+
+@pytest.mark.parametrize("values", [np.ones(3), np.ones((2, 3)), np.full((3, 3), 1e300)])
+def test_a_wrong_array_under_a_right_checksum_is_damage(path, values):
+    arrays = {"credit": Learned(values, ("source", "other"))}
+    state.save_state(path, state.Snapshot(tuple("abc"), tuple("xyz"), arrays))
+    with pytest.raises(state.DamagedStateError, match="wrong shape or number"):
+        state.read_state(path)
+
+
+def test_an_array_of_another_size_is_left_out_with_a_word():
+    arbiter, arrays = fresh(), {"credit": Learned(np.ones((3, 9)), ("source", "other"))}
+    saved = state.Snapshot(tuple("abc"), tuple("xyz"), arrays)
+    (note,) = state.restore(saved, arbiter.config, arbiter.arrays())
+    assert "of no use" in note
+    assert values(arbiter) == values(fresh())
 
 
 def test_newer_format_is_refused_and_left_alone(path):

@@ -19,6 +19,8 @@ import numpy as np
 from pydantic import BaseModel
 
 import mpdf_ros
+from mpdf_ros import twins
+from mpdf_ros.twins import sources
 
 PACKAGES = ("core", "config", "objects")
 _PLAIN = (type(None), bool, int, float, str, bytes)
@@ -32,6 +34,11 @@ def layout_digest() -> str:
     root = Path(mpdf_ros.__file__).parent
     files = sorted(file for folder in ("core", "objects") for file in (root / folder).rglob("*.py"))
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
+
+
+def arithmetic() -> str:
+    """Names what does the sums. The compiled core and numpy differ in the last digits."""
+    return "numpy" if twins.WHY_NOT else f"compiled ({sources.digest()})"
 
 
 def dump(root: object, policy: object) -> Any:
@@ -127,7 +134,7 @@ class _Loader:
                 return range(*bounds)
             case "slice", *bounds:
                 return slice(*bounds)
-            case "method", owner, name:
+            case "method", owner, name if not hasattr(BaseModel, name):  # none from a library
                 owner = self.load(owner)
                 return MethodType(getattr(_class(_name(type(owner))), name), owner)
             case "enum", name, member:

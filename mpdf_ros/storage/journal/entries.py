@@ -11,10 +11,11 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import AfterValidator, BaseModel, Field, FiniteFloat, TypeAdapter, create_model
 
-from mpdf_ros.config import Config
+from mpdf_ros.config import Config, with_changes
 from mpdf_ros.core.arrays import Floats
 from mpdf_ros.core.effects import Decision
-from mpdf_ros.core.events import Event
+from mpdf_ros.core.events import TUNABLE, Event
+from mpdf_ros.errors import InputError
 from mpdf_ros.objects import FrameDecision, FusedObject
 
 Entry = Event | Decision | FrameDecision
@@ -45,7 +46,18 @@ def decode(stored: Any, config: Config) -> tuple[int, Entry]:
     probabilities = values.get("probabilities")
     if isinstance(probabilities, np.ndarray) and len(probabilities) != len(config.labels):
         raise ValueError("an opinion does not fit the labels")
+    if kind == "Retune":
+        _check_changes(values["changes"], config)
     return now_ns, _KINDS[kind](**values)
+
+
+def _check_changes(changes: dict[str, Any], config: Config) -> None:
+    if not set(changes) <= set(TUNABLE):
+        raise ValueError("a fixed setting is changed")
+    try:
+        with_changes(config, changes)
+    except InputError as error:
+        raise ValueError(error) from None
 
 
 def _plain(value: Any) -> Any:

@@ -29,6 +29,7 @@ _UNLOADABLE = (
 class Header(BaseModel, frozen=True):
     release: str
     layout: str
+    arithmetic: str = "numpy"
     started_ns: int
     config: Config
     """As it stood then, with the changes made while running."""
@@ -96,6 +97,11 @@ class Segment:
             arbiter = checkpoint.load(stored["objects"], policy)
             if not isinstance(arbiter, Arbiter):
                 raise TypeError("not an arbiter")
+            if self.header.arithmetic != checkpoint.arithmetic():
+                self._warn(
+                    f"{self.path} was written by a core that is {self.header.arithmetic!r:.40}, "
+                    f"and this one is '{checkpoint.arithmetic()}'; the last digits may differ"
+                )
             return arbiter
         self._warn(
             f"{self.path} was written by another build of release {self.header.release}; "

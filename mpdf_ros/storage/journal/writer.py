@@ -9,6 +9,7 @@ import gc
 import os
 import signal
 import threading
+import warnings
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -50,7 +51,11 @@ class JournalWriter:
         self.problem = ""
         self._folder, self._max_bytes, self._warn = folder, max_bytes, warn
         self._lock = _claim(folder)
-        self._layout = checkpoint.layout_digest()
+        self._build = {
+            "release": __version__,
+            "layout": checkpoint.layout_digest(),
+            "arithmetic": checkpoint.arithmetic(),
+        }
         self._queue: deque[tuple[int, Entry] | _Opening] = deque()
         self._file: BinaryIO | None = None
         self._room = 0
@@ -75,8 +80,7 @@ class JournalWriter:
             return
         self._opened_ns = now_ns
         header = {
-            "release": __version__,
-            "layout": self._layout,
+            **self._build,
             "started_ns": now_ns,
             "config": arbiter.config.model_dump(mode="json", exclude_defaults=True),
             "config_hash": config_hash(arbiter.config),
@@ -138,8 +142,11 @@ class JournalWriter:
     def _open(self, opening: _Opening) -> None:
         with open(opening.pipe, "rb") as pipe:
             state = pipe.read()
-        if os.waitpid(opening.child, 0)[1]:
-            raise OSError(f"the checkpoint failed: {state[:200].decode(errors='replace')}")
+        if status := os.waitstatus_to_exitcode(os.waitpid(opening.child, 0)[1]):
+            cause = (
+                signal.strsignal(-status) if status < 0 else state[:200].decode(errors="replace")
+            )
+            raise OSError(f"the checkpoint failed: {cause}")
         self._end_segment()
         older = frames.segment_paths(self._folder)
         number = int(older[-1].stem) + 1 if older else 1
@@ -195,10 +202,16 @@ def _describe(arbiter: Arbiter) -> bytes:
 
 
 def _fork(work: Callable[[], bytes]) -> tuple[int, int]:
-    """Do `work` on a copy of this process. Returns its id, and a pipe that gives the result."""
+    """Do `work` on a copy of this process. Returns its id, and a pipe that gives the result.
+
+    Python warns of a fork beside threads, as the copy may find one of their locks held for ever.
+    This one stays clear of DDS, logging and imports, and an alarm ends it if it hangs all the same.
+    """
     reading, writing = os.pipe()
     try:
-        child = os.fork()
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeprecationWarning)
+            child = os.fork()
         if child == 0:
             _work_and_exit(work, reading, writing)
     except OSError:
