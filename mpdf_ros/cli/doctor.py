@@ -29,6 +29,8 @@ def doctor(
         raise InputError("--source needs --config")
     host = install.Host.here()
     usable = show(install.check_packages(host))
+    if usable:
+        show([install.check_core(host)])
     passed = show(install.check_ros(host))
     if not usable:
         print(Finding("note", "models", "not checked until the packages above are mended"))

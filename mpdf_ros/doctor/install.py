@@ -98,6 +98,19 @@ def check_package(module: str, advice: str) -> Finding:
     return Finding("ok", subject, text)
 
 
+def check_core(host: Host) -> Finding:
+    """In this process, because a child might find another copy. So numpy must be sound."""
+    from mpdf_ros.twins import WHY_NOT
+
+    if not WHY_NOT:
+        return Finding("ok", "core", "compiled")
+    advice = f"install g++ and python3-dev; then, {host.reinstall}"
+    if host.distro:
+        advice += f"; then, in your workspace: {BUILD_COMMAND}"
+    text = f"runs in numpy, several times slower, as {WHY_NOT}"
+    return Finding("warn", "core", text if "MPDF_NUMPY_ONLY" in WHY_NOT else f"{text}; {advice}")
+
+
 def check_ros(host: Host) -> Iterator[Finding]:
     worked, text = _python("import rclpy.node, rclpy.lifecycle")
     if not worked and host.distro:

@@ -24,6 +24,7 @@ from mpdf_ros.nodes.tuning import Tuning
 from mpdf_ros.objects import FrameDecision, make_arbiter, make_inputs
 from mpdf_ros.policy import load_policy
 from mpdf_ros.storage.journal import JournalWriter
+from mpdf_ros.twins import WHY_NOT
 
 CHORES_NS = 100_000_000
 """How often to look for new topics. This is wall time, so it passes without a `/clock`."""
@@ -46,6 +47,8 @@ class ArbiterNode(ManagedNode):
         core = make_arbiter(
             config, load_policy(config.deliberation.policy, config.deliberation.execution)
         )
+        if WHY_NOT:
+            self.warn(f"the core runs in numpy, as {WHY_NOT}; `mpdf doctor` gives the remedy")
         with ExitStack() as opened:
             self._journal = self._open_journal(config, opened)
             self._driver = Driver(core, self.now_ns, self._journal)

@@ -6,10 +6,12 @@ from live_robot import SETTINGS, write_config
 
 
 def test_a_sound_install_passes_and_its_policy_is_timed(graph, tmp_path):
+    graph.environment["MPDF_NUMPY_ONLY"] = "1"
     doctor = graph.python("-m", "mpdf_ros", "doctor", "--config", write_config(tmp_path, SETTINGS))
     assert doctor.wait() == 0, doctor.output
     passed = re.findall(r"^ok +(\w+)", doctor.output, re.MULTILINE)
     assert {"numpy", "onnxruntime", "rclpy", "mpdf_msgs", "config", "policy", "cpu"} <= set(passed)
+    assert re.search(r"warn +core +runs in numpy.*MPDF_NUMPY_ONLY is set$", doctor.output, re.M)
 
 
 def test_it_still_runs_when_the_packages_that_it_checks_are_broken(graph, tmp_path):
