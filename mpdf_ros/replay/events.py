@@ -8,6 +8,7 @@ from mpdf_ros.config.schema import RefineConfig, SourceConfig
 from mpdf_ros.core.events import Detections, Event, Malformed, Opinion
 from mpdf_ros.errors import InputError
 from mpdf_ros.objects import make_inputs
+from mpdf_ros.replay.ahead import ahead
 from mpdf_ros.replay.bags import Bag, open_bag
 
 
@@ -32,7 +33,7 @@ def bag_events(bag: Bag | Path | str, config: Config) -> Iterator[tuple[int, Eve
                 for event in inputs.events(spelling, type_name, content, now_ns):
                     yield now_ns, event
 
-    return _with_opinions(stream(), bag)
+    return _with_opinions(ahead(stream()), bag)
 
 
 def _with_opinions(stream: Iterator[tuple[int, Event]], bag: Bag) -> Iterator[tuple[int, Event]]:

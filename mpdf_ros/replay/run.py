@@ -10,6 +10,7 @@ from mpdf_ros.core.driving import Happening, drive
 from mpdf_ros.core.effects import Decision, Notice
 from mpdf_ros.core.events import Event
 from mpdf_ros.replay import console
+from mpdf_ros.replay.ahead import ahead
 from mpdf_ros.replay.summary import Summary
 from mpdf_ros.storage.log import decision_log
 
@@ -72,7 +73,7 @@ def replay(
     """
     summary = _summary_for(arbiter.config)
     with decision_log(out, arbiter.config, arbiter.council.policy) as log:
-        for happening in play([(arbiter, stream), *later], live, console.warn):
+        for happening in ahead(play([(arbiter, stream), *later], live, console.warn)):
             if isinstance(happening, Decision):
                 log(happening)
             summary.add(happening)
