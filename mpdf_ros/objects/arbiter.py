@@ -93,8 +93,6 @@ class ObjectArbiter(Arbiter):
         effects = super().apply(event, now_ns)
         if isinstance(event, events.Retune):
             self.panel.retune(self.config)
-        elif isinstance(event, events.Reset | events.NewSubject):
-            self._forget_frames()
         return effects
 
     def _take(self, given: events.Detections, now_ns: int) -> list[Effect]:
@@ -145,14 +143,10 @@ class ObjectArbiter(Arbiter):
             chance = max(rows[:, SCORE].tolist())
         return np.array((1 - chance, chance))
 
-    def _admit(self, case: Case, time_left_ns: int) -> list[Effect]:
-        return super()._admit(self._with_those_on_call(case), time_left_ns)
-
     def deliberate(self, case: Case, due_ns: int) -> Deliberation:
-        case = self._with_those_on_call(case)
         return FrameDeliberation(self.council, case, due_ns, self.panel, self._store)
 
-    def _with_those_on_call(self, case: Case) -> Case:
+    def complete(self, case: Case) -> Case:
         """A source that only refines takes part undecided, so that it earns and can be asked."""
         for source in self._on_call if self._on_call and case.heard.any() else ():
             case = case.with_opinion(source, np.full(2, 0.5))
@@ -164,15 +158,13 @@ class ObjectArbiter(Arbiter):
             talk.case = replace(talk.case, heard=np.zeros_like(talk.case.heard))
         decision, ids = frame_decision(super().decide(talk, now_ns), talk.frame, self.panel)
         self.watch.conceded.update(decision.conceded)
-        if not self.config.safe_label:  # no zone, so no outcome will grade the core's question
-            self.learner.queue.pop()
         self.study.pending.append(Published(talk, decision, ids))
         return decision
 
-    def _rewind(self) -> list[Effect]:
-        self._forget_frames()
-        return super()._rewind()
+    def keep(self, talk: Deliberation, decision: Decision) -> None:
+        if self.config.safe_label:  # with no zone, no outcome will grade the core's question
+            super().keep(talk, decision)
 
-    def _forget_frames(self) -> None:
+    def forget_recent(self) -> None:
         self.study.drop_frames()
         self.panel.memory = Memory()

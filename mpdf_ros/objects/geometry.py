@@ -8,6 +8,7 @@ from itertools import product
 import numpy as np
 
 from mpdf_ros.core.arrays import Flags, Floats
+from mpdf_ros.twins import compiled
 
 CENTRE, SIZE, TURN = slice(0, 3), slice(3, 6), slice(6, 10)
 NEAREST_M = 0.1
@@ -76,11 +77,21 @@ def moved(points: Floats, transform: Floats) -> Floats:
     return found
 
 
-def project(points: Floats, projection: Floats) -> Floats:
-    """(n, 4) The box around each (n, k, 3) set of points in a camera's optical frame."""
+@compiled
+def project(
+    solids: Floats, transform: Floats, projection: Floats, limits: Floats
+) -> tuple[Floats, Flags]:
+    """(n, 4) Each solid's box in the image, or zeros, and (n,) whether it is behind the camera.
+
+    `transform` leads to the camera's optical frame, and no edge goes beyond its one of `limits`.
+    """
+    points = moved(corners(solids), transform)
+    behind = points[:, 0, 2] + points[:, 7, 2] <= 0  # opposite corners
     pixels = moved(np.maximum(points, (-np.inf, -np.inf, NEAREST_M)), projection)
     pixels = pixels[..., :2] / pixels[..., 2:]
-    return np.concatenate((pixels.min(1), pixels.max(1)), 1)
+    boxes = np.concatenate((pixels.min(1), pixels.max(1)), 1).clip(0, limits)
+    shown = (sides(boxes).min(1) >= 1) & ~behind
+    return boxes * shown[:, None], behind
 
 
 def footprints(solids: Floats) -> Floats:

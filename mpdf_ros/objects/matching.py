@@ -8,13 +8,15 @@ from scipy.optimize import linear_sum_assignment
 from mpdf_ros.core.arrays import Floats, Integers
 from mpdf_ros.objects.geometry import nearness, overlaps
 from mpdf_ros.objects.sightings import BOX, LABEL, POSED, SOLID, WIDTH, Sightings
+from mpdf_ros.twins import compiled
 
 LEAST_AFFINITY = 0.3
 OTHER_LABEL = 0.5
 """The affinity of two sightings that differ in label is scaled by this."""
 
 
-def affinities(rows: Floats, others: Floats, other_label: float = OTHER_LABEL) -> Floats:
+@compiled
+def affinities(rows: Floats, others: Floats, other_label: float) -> Floats:
     """(n, m) Nearness on the ground where both have a solid, and else overlap in the image."""
     found = overlaps(rows[:, BOX], others[:, BOX])
     if np.count_nonzero(others[:, POSED]) and np.count_nonzero(rows[:, POSED]):
@@ -47,7 +49,7 @@ def match(seen: Mapping[int, Floats], channels: int) -> tuple[Floats, dict[int, 
     for channel, rows in seen.items():
         places = [-1] * len(rows)
         if len(first) and len(rows):
-            merits = affinities(rows, first)
+            merits = affinities(rows, first, OTHER_LABEL)
             merits[merits < LEAST_AFFINITY] = 0
             for row, place in zip(*linear_sum_assignment(merits, maximize=True), strict=True):
                 if merits[row, place]:

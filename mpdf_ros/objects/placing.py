@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 from mpdf_ros.config.objects import ObjectsConfig, SeeingConfig, ViewConfig
 from mpdf_ros.core.arrays import Flags, Floats
 from mpdf_ros.core.events import Detections
-from mpdf_ros.objects.geometry import CENTRE, TURN, corners, moved, project, sides
+from mpdf_ros.objects.geometry import CENTRE, TURN, moved, project, sides
 from mpdf_ros.objects.rig import Camera, Rig
 from mpdf_ros.objects.sightings import (
     BOX,
@@ -105,12 +105,9 @@ class Eye:
         if transform is None:
             self.trouble = self._rig.missing(frame, camera.frame)
             return None
-        points = moved(corners(solids), transform)
-        behind: Flags = points[:, 0, 2] + points[:, 7, 2] <= 0  # opposite corners
-        boxes = np.minimum(np.maximum(project(points, camera.projection), 0), camera.limits)
-        shown = (sides(boxes).min(1) >= 1) & ~behind
-        rows[:, BOXED] = shown
-        rows[:, BOX] = rows[:, DRAWN] = boxes * shown[:, None]
+        boxes, behind = project(solids, transform, camera.projection, camera.limits)
+        rows[:, BOX] = rows[:, DRAWN] = boxes
+        rows[:, BOXED] = boxes[:, 3] > 0
         return behind
 
     def _locate(self, seen: Sightings, places: Floats, heights_m: Floats) -> Floats:

@@ -5,6 +5,7 @@ import numpy as np
 from mpdf_ros.core.arrays import Flags, Floats, Integers, Learned
 from mpdf_ros.objects.geometry import TURN, sides
 from mpdf_ros.objects.sightings import BOX, BOXED, DRAWN, LABEL, POSED, SCORE, SOLID, labels_of
+from mpdf_ros.twins import compiled
 
 PRIOR_COUNT = 20.0
 MOST_COUNT = 2000.0
@@ -34,6 +35,7 @@ class Shapes:
         boxes = rows[:, BOX]
         boxes += self._bias[channel, labels_of(rows)] * sides(boxes)
 
+    @compiled
     def fuse(self, table: Floats, trust: Floats) -> Floats:
         """(K, WIDTH) One place for each object, from its channels' in proportion to `trust`.
 
@@ -51,10 +53,9 @@ class Shapes:
         weights *= posed
         best = table[np.arange(len(table)), weights.argmax(1)]
         places[:, POSED], places[:, SOLID] = best[:, POSED], best[:, SOLID]
-        if np.count_nonzero(weights) > np.count_nonzero(best[:, POSED]):
-            shares = weights / (weights.sum(1, keepdims=True) + 1e-300)
-            mean = (shares[:, None] @ table[..., SOLID])[:, 0]
-            places[:, SOLID][:, : TURN.start] = mean[:, : TURN.start]
+        shares = weights / (weights.sum(1, keepdims=True) + 1e-300)
+        mean = (shares[:, None] @ table[..., SOLID])[:, 0]
+        places[:, SOLID][:, : TURN.start] = mean[:, : TURN.start]
         return places
 
     def learn(self, table: Floats, boxes: Floats, teaching: Flags) -> None:

@@ -154,7 +154,7 @@ class Study(Learner):
         for place, (unrefined, *without) in zip(places.tolist(), votes, strict=True):
             record = self._object_record(published, place, unrefined, np.array(without))
             self.council.track.observe(record)
-            trace = self.council.beliefs.observe(record.case, *record.stages())
+            trace = self.council.beliefs.observe(record.case, record.voting[None], frame.votes[place, None])
             entries[place] = Entry(record, trace, [])
         return entries
 
@@ -247,7 +247,7 @@ def _pair(frame: Frame, truth: Sightings) -> tuple[Integers, Integers]:
     """Objects with the true rows that they found. Of two on one row, the more probable has it."""
     places = frame.places.copy()
     places[:, LABEL] = frame.labels
-    near = affinities(places, truth.rows, other_label=1.0)
+    near = affinities(places, truth.rows, 1.0)
     merits = (near >= least_hit(truth)) & frame.asked[:, None]
     same = places[:, LABEL, None] == truth.rows[:, LABEL]
     return assign(merits * (2 * same + frame.confidences[:, None] + near / 10))

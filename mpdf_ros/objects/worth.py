@@ -15,6 +15,7 @@ from scipy.special import expit, logit
 from mpdf_ros.core.arrays import Flags, Floats, Integers, Learned
 from mpdf_ros.objects.geometry import overlaps, sides
 from mpdf_ros.objects.sightings import BOX, BOXED, LABEL, SCORE, SOLID
+from mpdf_ros.twins import compiled
 
 BANDS = np.arange(4.0, 10.0)
 """log2 of a height in pixels, from 16 to 512. An object between two bands belongs to both."""
@@ -58,14 +59,7 @@ class Worth:
         saw = scores > 0
         labels = np.where(saw, table[..., LABEL], places[:, LABEL, None]).astype(np.int64)
         priors = logit(np.where(saw, scores * (2 * SUREST - 1) + (1 - SUREST), self._missed))
-        sizes = np.minimum(np.maximum(np.log2(heights(places)), BANDS[0]), BANDS[-1])
-        features = np.empty((*saw.shape, FEATURES))
-        features[..., 0] = 1
-        features[..., 1] = priors * saw / 3
-        features[..., 2] = _misfit(table, places) * saw
-        features[..., 3] = _cover(places, scores.sum(1))[:, None]
-        features[..., 4:] = np.maximum(1 - np.abs(sizes[:, None, None] - BANDS), 0)
-        return Evidence(labels, saw, priors, features)
+        return Evidence(labels, saw, priors, describe(table, places, priors))
 
     def chances(self, evidence: Evidence) -> Floats:
         """(K, channels) Each opinion, as the probability that its object is there."""
@@ -100,6 +94,20 @@ class Worth:
         }
 
 
+@compiled
+def describe(table: Floats, places: Floats, priors: Floats) -> Floats:
+    """(K, channels, FEATURES)"""
+    scores = table[..., SCORE]
+    sizes = np.log2(heights(places)).clip(BANDS[0], BANDS[-1])
+    features = np.empty((*scores.shape, FEATURES))
+    features[..., 0] = 1
+    features[..., 1] = priors * (scores > 0) / 3
+    features[..., 2] = _misfit(table, places) * (scores > 0)
+    features[..., 3] = _cover(places, scores.sum(1))[:, None]
+    features[..., 4:] = np.maximum(1 - np.abs(sizes[:, None, None] - BANDS), 0)
+    return features
+
+
 def _misfit(table: Floats, places: Floats) -> Floats:
     """(K, channels) How far each box is from the fused one. 1 is a fifth of its size."""
     boxes = places[:, None, BOX]
@@ -110,7 +118,7 @@ def _misfit(table: Floats, places: Floats) -> Floats:
 
 def _cover(places: Floats, support: Floats) -> Floats:
     """(K,) The overlap with an object of more support, which hides it or which it repeats."""
-    covers = np.argsort(-support)[:MOST_COVERS]
+    covers = np.argsort(-support, kind="stable")[:MOST_COVERS]
     shared = overlaps(places[:, BOX], places[covers, BOX]) * (support[covers] > support[:, None])
     cover: Floats = 3 * shared.max(1, initial=0)
     return cover

@@ -35,7 +35,7 @@ def hits(rows: Floats, truth: Sightings) -> Floats:
     """The true row that each found, or -1. The most confident chooses first."""
     found = np.full(len(rows), -1.0)
     if len(rows) and len(truth.rows):
-        near = affinities(rows, truth.rows, other_label=0)
+        near = affinities(rows, truth.rows, 0.0)
         for row in np.argsort(-rows[:, SCORE], kind="stable").tolist():
             if near[row, best := near[row].argmax()] >= least_hit(truth):
                 found[row], near[:, best] = best, 0

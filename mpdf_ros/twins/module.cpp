@@ -5,6 +5,7 @@
 #include "cdr.hpp"
 #include "health.hpp"
 #include "margin.hpp"
+#include "objects.hpp"
 #include "screening.hpp"
 #include "vote.hpp"
 
