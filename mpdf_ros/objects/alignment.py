@@ -6,12 +6,13 @@ the most pairs behind it is the transform's error (a Hough transform). That need
 no time at which the transform was right.
 """
 
+import math
 from collections import deque
+from itertools import chain
 
 import numpy as np
 
 from mpdf_ros.core.arrays import Floats
-from mpdf_ros.objects.geometry import sides
 from mpdf_ros.objects.rig import Camera
 from mpdf_ros.objects.sightings import DRAWN, LABEL, SCORE
 
@@ -35,7 +36,8 @@ class Alignment:
     def __init__(self) -> None:
         self.error_deg: tuple[float, float, float] | None = None
         """Roll, pitch and yaw about the camera's axes, while it is out of line."""
-        self._pairs: deque[Floats] = deque(maxlen=FRAMES)
+        self._pairs: deque[list[tuple[float, ...]]] = deque(maxlen=FRAMES)
+        """For each frame, the centres of both boxes of each pair."""
         self._frames = 0
 
     @property
@@ -48,27 +50,29 @@ class Alignment:
         )
 
     def observe(self, projected: Floats, flat: Floats, camera: Camera) -> None:
-        mine, theirs = _confident(projected), _confident(flat)
-        ratios = sides(mine[:, DRAWN])[:, 1, None] / sides(theirs[:, DRAWN])[:, 1]
-        alike = (ratios < HEIGHT_RATIO) & (ratios * HEIGHT_RATIO > 1)
-        rows, columns = np.nonzero(alike & (mine[:, LABEL, None] == theirs[:, LABEL]))
-        if not len(rows):
+        others = _confident(flat, camera)
+        pairs = [
+            (*centre, *other_centre)
+            for label, height, centre in _confident(projected, camera)
+            for other_label, other_height, other_centre in others
+            if label == other_label and 1 / HEIGHT_RATIO < height / other_height < HEIGHT_RATIO
+        ]
+        if not pairs:
             return
-        boxes = np.stack((mine[rows, DRAWN], theirs[columns, DRAWN]))
-        whole = ((boxes > 1) & (boxes < camera.limits - 1)).all((0, 2))
-        centres = (boxes[:, whole, :2] + boxes[:, whole, 2:]) / 2
-        self._pairs.append((centres - camera.centre) / camera.focal)
+        self._pairs.append(pairs)
         self._frames += 1
         if self._frames % EVERY == 0:
-            self._judge(*np.concatenate(self._pairs, 1))
+            pixels = np.array(list(chain.from_iterable(self._pairs))).reshape(-1, 2, 2)
+            self._judge(*((pixels - camera.centre) / camera.focal).transpose(1, 0, 2))
 
     def _judge(self, mine: Floats, theirs: Floats) -> None:
         rolled = theirs + np.radians(ROLLS_DEG)[:, None, None] * theirs[:, ::-1] * (-1, 1)
         turns = np.degrees(np.arctan(mine) - np.arctan(rolled))
         bins = np.floor(turns).astype(np.int64) + WIDEST_DEG
         rolls, pairs = np.nonzero(((bins >= 0) & (bins < _BINS)).all(2))
-        counts = np.zeros((len(ROLLS_DEG), _BINS, _BINS))
-        np.add.at(counts, (rolls, *bins[rolls, pairs].T), 1)
+        shape = len(ROLLS_DEG), _BINS, _BINS
+        cells = np.ravel_multi_index((rolls, *bins[rolls, pairs].T), shape)
+        counts = np.bincount(cells, minlength=math.prod(shape)).reshape(shape)
         counts = counts[:, 1:] + counts[:, :-1]  # windows of 2°, centred on whole degrees
         counts = counts[:, :, 1:] + counts[:, :, :-1]
         if counts.max() < LEAST_PAIRS:
@@ -83,6 +87,11 @@ class Alignment:
             self.error_deg = None
 
 
-def _confident(rows: Floats) -> Floats:
-    confident: Floats = rows[(rows[:, SCORE] >= CONFIDENT) & (rows[:, DRAWN.stop - 1] > 0)]
-    return confident[:MOST_COMPARED]
+def _confident(rows: Floats, camera: Camera) -> list[tuple[float, float, tuple[float, float]]]:
+    """The label, height and centre of each confident box that the image's edge does not cut."""
+    right, bottom, found = camera.model.width - 1, camera.model.height - 1, []
+    for row in rows.tolist():
+        x1, y1, x2, y2 = row[DRAWN]
+        if row[SCORE] >= CONFIDENT and x1 > 1 and y1 > 1 and x2 < right and y2 < bottom:
+            found.append((row[LABEL], y2 - y1, ((x1 + x2) / 2, (y1 + y2) / 2)))
+    return found[:MOST_COMPARED]

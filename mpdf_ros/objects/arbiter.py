@@ -20,14 +20,14 @@ from mpdf_ros.core.status import SourceStatus
 from mpdf_ros.core.views import Policy
 from mpdf_ros.objects.budget import FrameBudget
 from mpdf_ros.objects.deliberation import FrameDeliberation
-from mpdf_ros.objects.memory import Memory
 from mpdf_ros.objects.panel import Panel
 from mpdf_ros.objects.publishing import frame_decision
 from mpdf_ros.objects.remarks import Remarks
+from mpdf_ros.objects.sample import Published
 from mpdf_ros.objects.screening import MOST_DETECTIONS, best, screened
 from mpdf_ros.objects.sightings import SCORE, Sightings, labels_of
 from mpdf_ros.objects.store import Store
-from mpdf_ros.objects.study import Labels, Published, Study
+from mpdf_ros.objects.study import Labels, Study
 
 
 class ObjectArbiter(Arbiter):
@@ -50,13 +50,13 @@ class ObjectArbiter(Arbiter):
         self._remarks = Remarks(self.panel)
 
     def handle(self, event: events.Event, now_ns: int) -> list[Effect]:
-        if self.study.pending:
+        if self.study.queue:
             self.reflect()
         return super().handle(event, now_ns)
 
     def reflect(self) -> Sequence[Record | Graded | Finding]:
         """Also gives a `FrameRecord` for each frame, and a `GradedFrame` once it is labelled."""
-        frames = self.study.catch_up_frames()
+        frames = self.study.catch_up()
         return [*frames, *super().reflect()]
 
     def arrays(self) -> dict[str, Learned]:
@@ -64,7 +64,11 @@ class ObjectArbiter(Arbiter):
             name: Learned(array.values, tuple("other" for _ in array.axes))
             for name, array in super().arrays().items()
         }
-        return {**self.study.arrays(), **self.panel.arrays(), **prefixed("zone", zone)}
+        return {
+            **self.study.sample.learner.arrays(),
+            **self.panel.arrays(),
+            **prefixed("zone", zone),
+        }
 
     def status(self, at_ns: int | None = None) -> tuple[SourceStatus, ...]:
         learned = self.panel.council.beliefs.health()
@@ -75,7 +79,7 @@ class ObjectArbiter(Arbiter):
                 state, reason = learned[i].state, learned[i].reason
             if state != "dead":
                 state, reason = self._remarks.trouble(f"sources.{status.name}") or (state, reason)
-            graded, own, team = self.study.credit[i].tolist()
+            graded, own, team = self.study.sample.learner.credit[i].tolist()
             credit = {"own_credit": own / max(graded, 1), "team_credit": team / max(graded, 1)}
             found.append(replace(status, state=state, reason=reason, graded=int(graded), **credit))
         return tuple(found)
@@ -127,7 +131,7 @@ class ObjectArbiter(Arbiter):
         return effects + super().apply(screen(opinion, self.config), now_ns)
 
     def _take_labels(self, labels: Labels) -> None:
-        self.study.pending.append(labels)
+        self.study.queue.append(labels)
         zone, eye = self.panel.zone, self.panel.eyes[labels.key]
         if self.config.safe_label and labels.key == "outcomes" and eye.knows[zone.counted].all():
             answer = OCCUPIED if self._zone_opinion(labels.seen)[1] else CLEAR
@@ -158,7 +162,7 @@ class ObjectArbiter(Arbiter):
             talk.case = replace(talk.case, heard=np.zeros_like(talk.case.heard))
         decision, ids = frame_decision(super().decide(talk, now_ns), talk.frame, self.panel)
         self.watch.conceded.update(decision.conceded)
-        self.study.pending.append(Published(talk, decision, ids))
+        self.study.queue.append(Published(talk, decision, ids))
         return decision
 
     def keep(self, talk: Deliberation, decision: Decision) -> None:
@@ -166,5 +170,4 @@ class ObjectArbiter(Arbiter):
             super().keep(talk, decision)
 
     def forget_recent(self) -> None:
-        self.study.drop_frames()
-        self.panel.memory = Memory()
+        self.study.forget_recent()

@@ -11,6 +11,7 @@ import numpy as np
 from mpdf_ros.core.arrays import Flags, Floats, Integers, Learned
 from mpdf_ros.core.beliefs import Beliefs, Trace
 from mpdf_ros.core.case import Case, Grade
+from mpdf_ros.twins import compiled
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,17 +21,17 @@ class SwappedTrace(Trace):
 
 class ObjectBeliefs(Beliefs):
     def vote(self, case: Case, masks: Flags) -> Floats:
-        """`case` holds one object for each mask."""
-        order = _order(case.opinions)
-        opinions = np.take_along_axis(case.opinions, order[:, None], 2)
-        return np.take_along_axis(super().vote(replace(case, opinions=opinions), masks), order, 1)
+        """`case` is one object, or holds one for each mask."""
+        opinions, shape = case.opinions, case.opinions.shape
+        swapped, orders = swap_labels(opinions.reshape(-1, *shape[-2:]))
+        shown = Case(case.stamp_ns, swapped.reshape(shape), case.heard, case.stamps)
+        return restore_labels(super().vote(shown, masks), swapped, orders)
 
     def observe(self, case: Case, masks: Flags, probabilities: Floats) -> Trace:
-        order = _order(case.opinions[None])[0]
-        swapped = replace(case, opinions=case.opinions[:, order])
-        return SwappedTrace(
-            **vars(super().observe(swapped, masks, probabilities[:, order])), order=order
-        )
+        (swapped,), (order,) = swap_labels(case.opinions[None])
+        shown = Case(case.stamp_ns, swapped, case.heard, case.stamps)
+        trace = super().observe(shown, masks, probabilities[:, order])
+        return SwappedTrace(trace.case, trace.lesson, order)
 
     def learn(self, trace: Trace, grade: Grade) -> None:
         assert isinstance(trace, SwappedTrace)
@@ -44,10 +45,21 @@ class ObjectBeliefs(Beliefs):
         }
 
 
-def _order(opinions: Floats) -> Integers:
-    """(K, C) The answers, with each object's best supported label and the first one swapped."""
+@compiled
+def swap_labels(opinions: Floats) -> tuple[Floats, Integers]:
+    """Swap each object's best supported label with the first. Also gives the (K, C) new orders."""
     count, _, answers = opinions.shape
     own = opinions[..., :-1].sum(1).argmax(1)
-    order = np.arange(answers)[None].repeat(count, 0)
-    order[np.arange(count), own], order[:, 0] = 0, own
-    return order
+    orders = np.arange(answers)[None].repeat(count, 0)
+    orders[np.arange(count), own], orders[:, 0] = 0, own
+    return np.take_along_axis(opinions, orders[:, None], 2), orders
+
+
+@compiled
+def restore_labels(votes: Floats, swapped: Floats, orders: Integers) -> Floats:
+    """Undo the swap in (M, C) votes on one object, or on M. A label that nobody gave cannot win."""
+    proposed = np.asarray(swapped.any(1))
+    proposed[:, -1] = True
+    votes = np.take_along_axis(votes * proposed + 1e-12, orders, 1)
+    shares: Floats = votes / votes.sum(1, keepdims=True)
+    return shares

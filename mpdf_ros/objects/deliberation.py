@@ -46,8 +46,8 @@ class FrameDeliberation(Deliberation):
             return not (self.council.policy.eager or len(self._contested()))
         if self.pending:
             return False
-        suspicion = self._panel.council.beliefs.suspicion[: self._count]
-        return bool(self.rounds) or suspicion.max() <= FAILING
+        suspicion = self._panel.council.beliefs.suspicion.tolist()
+        return bool(self.rounds) or max(suspicion[:-1]) <= FAILING
 
     def consult(self, may_refine: Flags) -> tuple[Floats, Floats]:
         """The views of the most contested object, and each agent's bids summed over all."""
@@ -79,7 +79,7 @@ class FrameDeliberation(Deliberation):
     def _poll_object(self, place: int, may_refine: Flags) -> Round:
         frame, panel, council = self.frame, self._panel, self._panel.council
         case, voting, count = frame.case(place), frame.voting[place].copy(), panel.count
-        votes = frame.votes_of(np.full(count + 1, place), council.leave_one_out & voting)
+        votes = council.votes(case, voting)
         label = frame.labels[place]
         able = may_refine.copy()
         speaking = voting.copy()

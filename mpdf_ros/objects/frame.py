@@ -7,60 +7,56 @@ import numpy as np
 from mpdf_ros.core.arrays import Flags, Floats, Integers
 from mpdf_ros.core.case import Case
 from mpdf_ros.objects.matching import match
-from mpdf_ros.objects.memory import Memory, is_whole
+from mpdf_ros.objects.memory import Memory
 from mpdf_ros.objects.panel import Panel
-from mpdf_ros.objects.sightings import BOX, Sightings
+from mpdf_ros.objects.sightings import Sightings
 
 
 class Frame:
-    """With `K` objects. `seen` is by channel; refined channels only add objects at the end."""
+    """With `K` objects. `seen` is by channel, and a refined one only adds objects at the end."""
 
     def __init__(
         self, panel: Panel, stamp_ns: int, seen: Mapping[int, Sightings], memory: Memory
     ) -> None:
         self.stamp_ns, self.seen, self.memory = stamp_ns, seen, memory
         self._panel = panel
-        expected = memory.predict(stamp_ns) if seen else None
-        self.table, self.recalled = self._match(expected)
-        """(K, 2N, WIDTH) what each channel saw, and (K,) each object's row in the memory, or -1."""
-        self.places = panel.shapes.fuse(self.table, panel.trust)
-        if camera := panel.rig.camera:
-            boxes = self.places[:, BOX]
-            np.minimum(np.maximum(boxes, 0), camera.limits, out=boxes)
+        self.expected = memory.predict(stamp_ns) if seen else None
+        """The memory's rows at this instant, unless it is too old."""
+        self.table, rows = self._match()
+        """(K, 2N, WIDTH) What each channel saw of each object."""
+        self.recalled: Integers = rows[:, panel.recaller]
+        """(K,) The row of each in the memory, or -1."""
+        self.places = panel.shapes.fuse(self.table, panel.trust, panel.rig.limits)
         self.evidence = panel.worth.evidence(self.table, self.places)
-        self.heard = self._witnesses(expected is not None and panel.remembers)
+        self.heard, self.asked = self._witnesses()
+        """(K, 2N) Who saw each, or should have, and (K,) whether it is an object at all."""
         self.voting = self.heard.copy()
-        self._objects = np.arange(len(self.table))
-        self.opinions, self._proposed = self._opinions()
+        self.opinions = panel.worth.opinions(self.evidence, self.heard)
+        """(K, 2N, C)"""
         self.inside = panel.zone.holds(self.places)
         self.vote()
 
     def vote(self) -> None:
-        self.votes = self.votes_of(self._objects, self.voting)
+        cases = Case(self.stamp_ns, self.opinions, self.heard, self._panel.no_stamps)
+        self.votes = self._panel.council.beliefs.vote(cases, self.voting)
         """(K, C)"""
-        self.labels: Integers = self.votes[:, :-1].argmax(1)
-        self.confidences: Floats = self.votes[self._objects, self.labels]
-
-    def votes_of(self, objects: Integers, masks: Flags) -> Floats:
-        """(M, C) The vote on each of these objects, by the channels of its own mask."""
-        if not len(objects):
-            return np.zeros((0, self.opinions.shape[2]))
-        stamps = np.zeros(self._panel.count, np.int64)
-        cases = Case(self.stamp_ns, self.opinions[objects], self.heard[objects], stamps)
-        votes = self._panel.council.beliefs.vote(cases, masks) * self._proposed[objects] + 1e-12
-        shares: Floats = votes / votes.sum(1, keepdims=True)
-        return shares
+        chances = self.votes[:, :-1]
+        self.labels: Integers = chances.argmax(1)
+        self.confidences: Floats = chances.max(1)
 
     def case(self, place: int, serial: int = 0) -> Case:
         """`serial` stands for the stamps, as no two objects share an opinion."""
-        stamps = np.full(self._panel.count, serial, np.int64)
+        stamps = self._panel.no_stamps + serial
         return Case(self.stamp_ns, self.opinions[place], self.heard[place], stamps)
 
     @property
     def occupied(self) -> float:
         """The probability that the zone holds any object that counts."""
-        chances = self.votes[:, :-1] @ self._panel.zone.counted
-        return 1 - float((1 - chances[self.inside & self.asked]).prod())
+        chances = (self.votes @ self._panel.zone.counted_answers).tolist()
+        clear = 1.0
+        for chance, inside, asked in zip(chances, self.inside, self.asked, strict=True):
+            clear *= 1 - chance if inside and asked else 1
+        return 1 - clear
 
     @property
     def watches_zone(self) -> bool:
@@ -77,41 +73,24 @@ class Frame:
         """Most of the bytes that it holds."""
         return self.table.nbytes + self.opinions.nbytes + self.evidence.features.nbytes
 
-    def _match(self, expected: Floats | None) -> tuple[Floats, Integers]:
+    def _match(self) -> tuple[Floats, Integers]:
         panel = self._panel
         rows = {channel: sightings.rows for channel, sightings in self.seen.items()}
-        if expected is not None:
-            rows[panel.recaller] = expected
-        table, objects = match(dict(sorted(rows.items())), 2 * panel.count)
-        recalled = np.full(len(table), -1)
-        if expected is not None:
-            recalled[objects[panel.recaller]] = np.arange(len(expected))
-        return table, recalled
+        if self.expected is not None:
+            rows[panel.recaller] = self.expected
+        return match(sorted(rows.items()), 2 * panel.count)
 
-    def _witnesses(self, remembers: bool) -> Flags:
-        """(K, 2N) Who saw each object, or should have. Also notes which are worth asking about."""
+    def _witnesses(self) -> tuple[Flags, Flags]:
+        """What only the memory has is an object while it lasts, if some source could see it."""
         panel, heard = self._panel, self.evidence.saw.copy()
         heard[:, panel.recaller] = False
-        self.detected: Flags = np.asarray(heard.any(1))
+        asked = np.asarray(heard.any(1))
         for channel, sightings in self.seen.items():
             eye = panel.eye(channel)
             heard[:, channel] |= eye.can_see(sightings, self.places, panel.shapes.heights_m)
-        self.asked = self.detected
-        """(K,) Whether each is an object at all: the memory's leftovers mostly are not."""
-        if remembers:
-            if len(self.memory.ids):
-                lasting = self.memory.lasting[self.recalled] & is_whole(self.places)
-                self.asked = self.detected | (lasting & heard.any(1))
+        if self.expected is not None and panel.remembers:
+            for place, detected in enumerate(asked.tolist()):
+                if not detected and self.memory.lasts(self.recalled[place], self.places[place]):
+                    asked[place] = any(heard[place].tolist())
             heard[:, panel.recaller] = True
-        return heard
-
-    def _opinions(self) -> tuple[Floats, Flags]:
-        """(K, 2N, C), and (K, C) the answers that anyone gave: no other label can win."""
-        chances = self._panel.worth.chances(self.evidence) * self.heard
-        opinions = np.zeros((*chances.shape, len(self._panel.labels) + 1))
-        channels = np.arange(chances.shape[1])
-        opinions[self._objects[:, None], channels, self.evidence.labels] = chances
-        opinions[..., -1] = self.heard - chances
-        proposed = np.asarray(opinions.any(1))
-        proposed[:, -1] = True
-        return opinions, proposed
+        return heard, asked

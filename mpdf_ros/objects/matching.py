@@ -1,6 +1,6 @@
 """Which sightings are of the same object."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -38,28 +38,24 @@ def assign(merits: Floats) -> tuple[Integers, Integers]:
     return rows[paired], columns[paired]
 
 
-def match(seen: Mapping[int, Floats], channels: int) -> tuple[Floats, dict[int, Integers]]:
+@compiled
+def match(seen: Sequence[tuple[int, Floats]], channels: int) -> tuple[Floats, Integers]:
     """Assign each channel's rows in turn to the objects so far, and make objects of the rest.
 
-    Gives (K, channels, WIDTH) what each channel saw of each object, and the object of each row.
-    Adding a channel at the end leaves the objects that there were in their places.
+    Gives (K, channels, WIDTH) what each channel saw of each object, and (K, channels) which of its
+    rows that was, or -1. Adding a channel at the end leaves the objects in their places.
     """
-    first = np.empty((0, WIDTH))
-    objects = {}
-    for channel, rows in seen.items():
-        places = [-1] * len(rows)
-        if len(first) and len(rows):
-            merits = affinities(rows, first, OTHER_LABEL)
-            merits[merits < LEAST_AFFINITY] = 0
-            for row, place in zip(*linear_sum_assignment(merits, maximize=True), strict=True):
-                if merits[row, place]:
-                    places[row] = place
-        if new := [row for row, place in enumerate(places) if place < 0]:
-            for place, row in enumerate(new, len(first)):
-                places[row] = place
-            first = np.concatenate((first, rows[new]))
-        objects[channel] = np.array(places, np.int64)
-    table = np.zeros((len(first), channels, WIDTH))
-    for channel, rows in seen.items():
-        table[objects[channel], channel] = rows
-    return table, objects
+    first, found = np.empty((0, WIDTH)), []
+    for _, rows in seen:
+        merits = affinities(rows, first, OTHER_LABEL)
+        paired, objects = assign(merits * (merits >= LEAST_AFFINITY))
+        places = np.full(len(rows), -1)
+        places[paired] = objects
+        new = np.flatnonzero(places < 0)
+        places[new] = len(first) + np.arange(len(new))
+        first = np.concatenate((first, rows[new]))
+        found.append(places)
+    table, numbers = np.zeros((len(first), channels, WIDTH)), np.full((len(first), channels), -1)
+    for (channel, rows), places in zip(seen, found, strict=True):
+        table[places, channel], numbers[places, channel] = rows, np.arange(len(rows))
+    return table, numbers

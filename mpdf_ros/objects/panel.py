@@ -66,6 +66,7 @@ class Panel:
         self.memory = Memory()
         self.remembers = config.vote.memory
         self.next_id = 1
+        self.no_stamps = np.zeros(self.count, np.int64)
         self.trust = np.where(np.arange(2 * self.count) == self.recaller, 1e-6, 1.0)
         """In each channel's boxes. The memory's count only where there is no other."""
 

@@ -1,20 +1,19 @@
 """From a message's own coordinates to sightings, and where each detector could have seen."""
 
+import math
+
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from mpdf_ros.config.objects import ObjectsConfig, SeeingConfig, ViewConfig
 from mpdf_ros.core.arrays import Flags, Floats
 from mpdf_ros.core.events import Detections
-from mpdf_ros.objects.geometry import CENTRE, TURN, moved, project, sides
+from mpdf_ros.objects.geometry import CENTRE, TURN, moved, project, sides, turned
 from mpdf_ros.objects.rig import Camera, Rig
 from mpdf_ros.objects.sightings import (
     BOX,
     BOXED,
     DRAWN,
-    LABEL,
     POSED,
-    SCORE,
     SOLID,
     WIDTH,
     Sightings,
@@ -40,13 +39,10 @@ class Eye:
     def place(self, event: Detections, aligned: bool = True) -> Sightings | None:
         """None if they have no place at all. Unless `aligned`, solids stay out of the image."""
         self.trouble, self.behind = "", 0
-        rows = np.zeros((len(event.labels), WIDTH))
-        rows[:, SCORE], rows[:, LABEL] = event.scores, event.labels
-        solids = None if event.solids is None else _unit_turns(event.solids)
-        posed = solids is not None and self._pose(rows, solids, event.solid_frame or event.frame)
+        rows = _rows(event)
+        solids = None if event.solids is None else rows[:, SOLID].copy()
+        posed = solids is not None and self._pose(rows, event.solid_frame or event.frame)
         if event.boxes is not None:
-            rows[:, BOXED] = 1
-            rows[:, BOX] = rows[:, DRAWN] = event.boxes or 0
             rows = rows[_touches(rows[:, BOX], self._region)] if self._region else rows
             return Sightings(rows, False, True, event.frame)
         assert solids is not None
@@ -55,7 +51,7 @@ class Eye:
             return None
         if not aligned:
             rows[:, BOXED] = rows[:, BOX] = 0
-        if behind is not None and not self._all_around and behind.any():
+        if behind is not None and not self._all_around and True in behind.tolist():
             self.behind, rows, solids = int(behind.sum()), rows[~behind], solids[~behind]
         if self._region:
             rows = rows[_touches(solids[:, [0, 1, 0, 1]], self._region)]
@@ -64,10 +60,8 @@ class Eye:
     def can_see(self, seen: Sightings, places: Floats, heights_m: Floats) -> Flags:
         """Whether it should have detected each of these, given the usual height of each label."""
         able: Flags = self.knows[labels_of(places)]
-        if not seen.solid:
-            able &= places[:, BOXED] > 0
-        elif not seen.in_image:
-            able &= places[:, POSED] > 0
+        if not (seen.solid and seen.in_image):
+            able = np.logical_and(able, places[:, POSED if seen.solid else BOXED])
         if self._region and not seen.solid:
             able &= _touches(places[:, BOX], self._region)
         if self._view or (self._region and seen.solid):
@@ -78,18 +72,19 @@ class Eye:
                 able &= _touches(points[:, [0, 1, 0, 1]], self._region)
         return able
 
-    def _pose(self, rows: Floats, solids: Floats, frame: str) -> bool:
+    def _pose(self, rows: Floats, frame: str) -> bool:
+        """Move the solids to the frame of the poses. If that cannot be done, they are dropped."""
         rig = self._rig
         rig.frame = rig.frame or frame
         transform = rig.between(frame, rig.frame)
         if transform is None:
             self.trouble = rig.missing(frame, rig.frame)
+            rows[:, POSED] = rows[:, SOLID] = 0
             return False
-        rows[:, POSED], rows[:, SOLID] = solids[:, 3] > 0, solids
         if frame != rig.frame and len(rows):
-            turn = Rotation.from_matrix(transform[:3, :3]) * Rotation.from_quat(solids[:, TURN])
-            rows[:, SOLID][:, CENTRE] = moved(solids[:, CENTRE], transform)
-            rows[:, SOLID][:, TURN] = turn.as_quat()
+            solids = rows[:, SOLID]
+            solids[:, CENTRE] = moved(solids[:, CENTRE], transform)
+            solids[:, TURN] = turned(solids[:, TURN], rig.turn_between(frame, rig.frame))
         return True
 
     def _draw(self, rows: Floats, solids: Floats, frame: str) -> Flags | None:
@@ -125,13 +120,23 @@ class Eye:
         return points[:, [2, 0]] * (1, -1) if optical else points[:, :2]
 
 
-def _unit_turns(solids: tuple[tuple[float, ...], ...]) -> Floats:
+def _rows(event: Detections) -> Floats:
+    """In the message's own coordinates."""
+    count, boxed = len(event.labels), event.boxes is not None
+    boxes = event.boxes or [(0,) * 4] * count
+    solids = map(_with_unit_turn, event.solids) if event.solids else [(0,) * 10] * count
+    numbers: list[float] = []
+    for score, label, box, solid in zip(event.scores, event.labels, boxes, solids, strict=True):
+        numbers += score, label, boxed, solid[3] > 0, *box, *solid, *box
+    return np.array(numbers, float).reshape(count, WIDTH)
+
+
+def _with_unit_turn(solid: tuple[float, ...]) -> tuple[float, ...]:
     """An orientation that was left at zero means none."""
-    numbers = np.array(solids).reshape(-1, 10)
-    turns = numbers[:, TURN]
-    turns[:, 3] += 1e-12
-    turns /= np.sqrt((turns * turns).sum(1, keepdims=True) + 1e-300)
-    return numbers
+    x, y, z, w = solid[TURN]
+    norm = math.hypot(x, y, z, w)
+    turn = (x / norm, y / norm, z / norm, w / norm) if norm > 1e-12 else (0, 0, 0, 1)
+    return *solid[: TURN.start], *turn
 
 
 def _guess_points(places: Floats, camera: Camera, heights_m: Floats) -> Floats:

@@ -1,11 +1,12 @@
 """From a settled frame to the plain values of its decision."""
 
+from functools import lru_cache
 from itertools import compress
-from typing import Any
+from operator import attrgetter
 
 import numpy as np
 
-from mpdf_ros.core.arrays import Integers
+from mpdf_ros.config.objects import MEMORY
 from mpdf_ros.core.effects import Decision, Status
 from mpdf_ros.objects.frame import Frame
 from mpdf_ros.objects.geometry import footprints
@@ -13,25 +14,26 @@ from mpdf_ros.objects.panel import Panel
 from mpdf_ros.objects.results import FrameDecision, FusedObject
 from mpdf_ros.objects.sightings import BOX, BOXED, POSED, SOLID
 
+Names = tuple[str, ...]
 
-def frame_decision(zone: Decision, frame: Frame, panel: Panel) -> tuple[FrameDecision, Integers]:
+
+def frame_decision(zone: Decision, frame: Frame, panel: Panel) -> tuple[FrameDecision, list[int]]:
     """Also gives the id of each of the frame's objects."""
     ids = _name(frame, panel)
-    objects = sorted(_fused(frame, panel, ids, zone.decided_ns), key=lambda o: -o.confidence)
-    count, names = panel.count, panel.names
-    spoke: dict[str, Any] = {
-        "heard": tuple(names[channel] for channel in frame.seen if channel < count)
-    }
-    if (left := frame.heard != frame.voting).any():
-        spoke["conceded"] = tuple(compress(names[:count], left.any(0)))
+    objects = _fused(frame, panel, ids, zone.decided_ns)
+    objects.sort(key=attrgetter("confidence"), reverse=True)
+    fields, names = dict(vars(zone)), panel.names[: panel.count]
+    fields["heard"] = tuple([names[channel] for channel in frame.seen if channel < panel.count])
+    if frame.heard.tobytes() != frame.voting.tobytes():
+        fields["conceded"] = tuple(compress(names, (frame.heard != frame.voting).any(0)))
     decision = FrameDecision(
-        **(vars(zone) | spoke),
+        **fields,
         objects=tuple([found for found in objects if found.box]),
         off_image=tuple([found for found in objects if not found.box]),
         image_frame=panel.rig.image_frame,
         pose_frame=panel.rig.frame,
     )
-    return decision, np.array(ids, np.int64)
+    return decision, ids
 
 
 def _name(frame: Frame, panel: Panel) -> list[int]:
@@ -48,17 +50,9 @@ def _fused(frame: Frame, panel: Panel, ids: list[int], now_ns: int) -> list[Fuse
         ground = footprints(places[:, SOLID])
         places = places.copy()
         places[:, BOX], places[:, BOXED] = np.hstack((ground.min(1), ground.max(1))), 1
-    witnesses = frame.heard.copy()
-    witnesses[:, panel.recaller] = False
-    saw = frame.evidence.saw
-    columns = (
-        places,
-        frame.labels,
-        frame.confidences,
-        witnesses & saw,
-        witnesses & ~saw,
-        frame.asked,
-    )
+    abstention = panel.guard.config.abstention
+    may_abstain = abstention.max_error is not None or abstention.min_confidence
+    columns = places, frame.labels, frame.confidences, frame.asked
     return [
         FusedObject(
             panel.labels[label],
@@ -66,20 +60,29 @@ def _fused(frame: Frame, panel: Panel, ids: list[int], now_ns: int) -> list[Fuse
             tuple(row[BOX]) if row[BOXED] else None,
             tuple(row[SOLID]) if row[POSED] else None,
             ids[place],
-            _status(frame, panel, place, now_ns),
-            tuple(compress(panel.names, seen_by)),
-            tuple(compress(panel.names, missed_by)),
+            _status(frame, panel, place, now_ns) if may_abstain else "decided",
+            *_witnesses(
+                panel.names, frame.heard[place].tobytes(), frame.evidence.saw[place].tobytes()
+            ),
         )
-        for place, (row, label, confidence, seen_by, missed_by, asked) in enumerate(
-            zip(*(column.tolist() for column in columns), strict=True)
+        for place, (row, label, confidence, asked) in enumerate(
+            zip(*[column.tolist() for column in columns], strict=True)
         )
         if asked
     ]
 
 
+@lru_cache(maxsize=1024)
+def _witnesses(names: Names, heard: bytes, saw: bytes) -> tuple[Names, Names]:
+    """Who saw it, and who missed it."""
+    spoke = [
+        (name, seen)
+        for name, seen in compress(zip(names, saw, strict=True), heard)
+        if name != MEMORY
+    ]
+    return tuple(n for n, seen in spoke if seen), tuple(n for n, seen in spoke if not seen)
+
+
 def _status(frame: Frame, panel: Panel, place: int, now_ns: int) -> Status:
-    abstention = panel.guard.config.abstention
-    if abstention.max_error is None and not abstention.min_confidence:
-        return "decided"
     verified = panel.council.beliefs.verified
     return panel.guard.judge(frame.case(place), frame.votes[place], verified, now_ns).status

@@ -36,10 +36,15 @@ class Rig:
         self._config = config
         self._parents: dict[str, tuple[str, Floats]] = {}
         self._found: dict[tuple[str, str], Floats | None] = {}
+        self._turns: dict[tuple[str, str], Floats] = {}
         for child, given in config.transforms.items():
             turn = Rotation.from_euler("xyz", given.rpy_deg, degrees=True)
             self._parents[child.lstrip("/")] = given.parent.lstrip("/"), _matrix(given.xyz, turn)
         self._configured = set(self._parents)
+
+    @property
+    def limits(self) -> Floats | None:
+        return self.camera.limits if self.camera else None
 
     def set_camera(self, model: CameraModel) -> str:
         """Returns what is wrong with it, if it cannot be used."""
@@ -70,14 +75,14 @@ class Rig:
         if given.child not in self._configured and not reversed_in_config:
             turn = Rotation.from_quat(given.rotation)
             self._parents[given.child] = given.parent, _matrix(given.translation, turn)
-            self._found.clear()
+            self._found, self._turns = {}, {}
         return ""
 
     def between(self, frame: str, other: str) -> Floats | None:
         """(4, 4) What takes points from `frame` to `other`, if the two are linked."""
         if (frame, other) not in self._found:
             if len(self._found) > MOST_FRAMES:
-                self._found.clear()
+                self._found, self._turns = {}, {}
             mine, theirs = self._ancestors(frame), self._ancestors(other)
             shared = next((name for name in mine if name in theirs), None)
             self._found[frame, other] = (
@@ -86,6 +91,14 @@ class Rig:
                 else np.linalg.solve(theirs[shared], mine[shared]).astype(float)
             )
         return self._found[frame, other]
+
+    def turn_between(self, frame: str, other: str) -> Floats:
+        """(4,) The rotation of `between` two frames that are linked, as a quaternion."""
+        if (frame, other) not in self._turns:
+            transform = self.between(frame, other)
+            assert transform is not None
+            self._turns[frame, other] = Rotation.from_matrix(transform[:3, :3]).as_quat()
+        return self._turns[frame, other]
 
     def missing(self, frame: str, other: str) -> str:
         return (

@@ -14,8 +14,6 @@ PRIOR_SPREAD = 0.07
 LARGEST_ERROR = 0.5
 PROJECTED = 0.5
 """The weight of the box around a projected solid, beside one that was drawn in the image."""
-BY_PEER = 0.2
-"""What a camera's box teaches of a projected one, beside a labelled frame's."""
 USUAL_HEIGHT_M = 1.6
 
 
@@ -30,17 +28,18 @@ class Shapes:
         self._counts = np.full((channels, labels, 2), PRIOR_COUNT)
         self._channels = np.arange(channels)
 
+    @compiled
     def correct(self, channel: int, rows: Floats) -> None:
         """Take the channel's usual error off its boxes."""
         boxes = rows[:, BOX]
         boxes += self._bias[channel, labels_of(rows)] * sides(boxes)
 
     @compiled
-    def fuse(self, table: Floats, trust: Floats) -> Floats:
+    def fuse(self, table: Floats, trust: Floats, limits: Floats | None) -> Floats:
         """(K, WIDTH) One place for each object, from its channels' in proportion to `trust`.
 
         Edges are weighted by score over variance. A solid is the best-scoring one's, moved to the
-        weighted mean of all.
+        weighted mean of all. Boxes are cut to the `limits` of the image, if those are known.
         """
         weights = table[..., SCORE] * trust
         places: Floats = table[np.arange(len(table)), weights.argmax(1)]
@@ -49,6 +48,8 @@ class Shapes:
         edges = edges / self._variance[self._channels, labels_of(table)]
         total = edges.sum(1)
         places[:, BOX] = (edges * table[..., BOX]).sum(1) / (total + 1e-300)
+        if limits is not None:
+            places[:, BOX] = places[:, BOX].clip(0, limits)
         places[:, BOXED] = total[:, 0] > 0
         weights *= posed
         best = table[np.arange(len(table)), weights.argmax(1)]
@@ -61,16 +62,14 @@ class Shapes:
     def learn(self, table: Floats, boxes: Floats, teaching: Flags) -> None:
         """Take in the true (K, 4) boxes, for the (K, channels) sightings that they are about."""
         cells, errors = self._errors(table, boxes, teaching)
-        self._approach(self._variance, 1, cells, (errors - self._bias[cells]) ** 2 + 1e-4, 1.0)
-        self._approach(self._bias, 0, cells, errors, 1.0)
+        self._approach(self._variance, 1, cells, (errors - self._bias[cells]) ** 2 + 1e-4)
+        self._approach(self._bias, 0, cells, errors)
 
-    def compare(self, table: Floats, flat: Flags, solid: Flags) -> None:
-        """With no outcome: teach the `solid` channels by the boxes of the `flat` ones."""
-        weights = table[..., SCORE] * flat
-        theirs = table[np.arange(len(table)), weights.argmax(1)]
-        teaching = solid & (theirs[:, LABEL, None] == table[..., LABEL])
-        teaching &= (weights.max(1) > 0.5)[:, None]
-        self._approach(self._bias, 0, *self._errors(table, theirs[:, BOX], teaching), BY_PEER)
+    def compare(self, table: Floats, drawn: Floats, solid: list[int]) -> None:
+        """With no outcome: teach the `solid` channels by each object's best row `drawn` in 2D."""
+        teaching = (drawn[:, LABEL, None] == table[..., LABEL]) & (drawn[:, SCORE, None] > 0.5)
+        teaching &= np.isin(self._channels, solid)
+        self._approach(self._bias, 0, *self._errors(table, drawn[:, BOX], teaching))
 
     def measure(self, places: Floats) -> None:
         """Take in the heights of objects that are probably there."""
@@ -96,15 +95,10 @@ class Shapes:
         return (channels, labels_of(rows)), errors.clip(-0.9 * LARGEST_ERROR, 0.9 * LARGEST_ERROR)
 
     def _approach(
-        self,
-        means: Floats,
-        kind: int,
-        cells: tuple[Integers, Integers],
-        values: Floats,
-        weight: float,
+        self, means: Floats, kind: int, cells: tuple[Integers, Integers], values: Floats
     ) -> None:
         """A running mean, which forgets once it has `MOST_COUNT` behind it."""
         counts = self._counts[..., kind]
-        np.add.at(counts, cells, weight)
-        np.add.at(means, cells, (values - means[cells]) * (weight / counts[cells])[:, None])
+        np.add.at(counts, cells, 1)
+        np.add.at(means, cells, (values - means[cells]) / counts[cells][:, None])
         np.minimum(counts, MOST_COUNT, out=counts)

@@ -1,5 +1,7 @@
 """The sightings behind the opinions that the core gathers."""
 
+from itertools import compress
+
 import numpy as np
 
 from mpdf_ros.core.arrays import Flags
@@ -27,7 +29,7 @@ class Store:
         """Those of each channel that votes in the zone's case."""
         seen = {}
         stamps = case.stamps.tolist()
-        for channel in np.flatnonzero(voting).tolist():
+        for channel in compress(range(len(voting)), voting.tolist()):
             source = channel % self._count
             stamp_ns = stamps[source]
             if channel >= self._count:

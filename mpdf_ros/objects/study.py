@@ -1,42 +1,31 @@
 """All learning about objects, which happens after their frame has been published."""
 
 from collections import deque
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
 from mpdf_ros.config import Config
 from mpdf_ros.config.section import nanoseconds
 from mpdf_ros.core.arrays import Flags, Floats, Integers
-from mpdf_ros.core.case import Grade
-from mpdf_ros.core.credit import Graded, assign_credit
-from mpdf_ros.core.effects import Decision
-from mpdf_ros.core.learning import Learner
+from mpdf_ros.core.events import NewSubject
 from mpdf_ros.core.ledger import Entry
-from mpdf_ros.core.record import Action, Record, Round
-from mpdf_ros.core.views import FEATURES
-from mpdf_ros.objects.deliberation import FrameDeliberation
 from mpdf_ros.objects.frame import Frame
 from mpdf_ros.objects.matching import affinities, assign, least_hit
+from mpdf_ros.objects.memory import Memory
 from mpdf_ros.objects.panel import Panel
-from mpdf_ros.objects.results import FrameDecision, FrameRecord, GradedFrame
+from mpdf_ros.objects.results import FrameRecord, GradedFrame
+from mpdf_ros.objects.sample import Published, Sample
 from mpdf_ros.objects.sightings import BOX, LABEL, SCORE, Sightings, labels_of
 
-MOST_STUDIED = 4
-"""Objects of one frame that the vote learns from. It takes them in turn."""
-WELL_TAUGHT = 1000
-"""After this many graded objects, one of each frame is enough."""
 MOST_BYTES = 32 * 2**20
 """Of the frames that wait for their labels."""
 MOST_EARLY = 64
 FORGET = 0.9998
-
-
-@dataclass(frozen=True, eq=False)
-class Published:
-    talk: FrameDeliberation
-    decision: FrameDecision
-    ids: Integers
+"""For each frame, of how many objects of each label there have been."""
+BY_PEERS_EVERY = 5
+"""Sources teach each other on one frame in so many, as the next few would say the same."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,64 +46,63 @@ class _Waiting:
     origins: set[str]
 
 
-class Study(Learner):
-    """The core's learner, given a few objects of each frame as its cases."""
-
+class Study:
     def __init__(self, config: Config, panel: Panel) -> None:
-        super().__init__(panel.guard.config, panel.council, panel.guard.threshold)
-        self.pending: list[Published | Labels] = []
+        self.queue: list[Published | Labels | NewSubject] = []
+        self.sample = Sample(panel)
+        self.learns = True
+        """If not, labels only grade the objects."""
         self._panel = panel
         self._tolerance_ns = nanoseconds(config.outcomes.tolerance_ms)
         self._same_ns = min(self._tolerance_ns, nanoseconds(config.gather.tolerance_ms))
         self._most_frames = config.outcomes.max_pending
-        self._serial = self._frames = 0
-        self.learns = True
-        """If not, labels only grade the objects."""
-        self.drop_frames()
+        self._frames = 0
+        self._last_labels: Labels | None = None
+        self._drop_frames()
 
-    def drop_frames(self) -> None:
+    def forget_recent(self) -> None:
+        """Both now and after the frames that are queued, which would leave a memory."""
+        self._drop_frames()
+        self.queue.append(NewSubject())
+
+    def catch_up(self) -> list[FrameRecord | GradedFrame]:
+        queue, self.queue = self.queue, []
+        learned: list[FrameRecord | GradedFrame] = []
+        for item in queue:
+            due: list[Labels] = []
+            if isinstance(item, Published):
+                learned.append(self._observe(item))
+                due += self._early
+                self._early.clear()
+            elif isinstance(item, Labels):
+                due.append(item)
+            else:
+                self._drop_frames()
+            learned += filter(None, map(self._grade, due))
+        return learned
+
+    def _drop_frames(self) -> None:
+        self._panel.memory = Memory()
         self._waiting: deque[_Waiting] = deque()
         self._bytes = 0
         self._early: deque[Labels] = deque(maxlen=MOST_EARLY)
 
-    def catch_up_frames(self) -> list[FrameRecord | GradedFrame]:
-        pending, self.pending = self.pending, []
-        learned: list[FrameRecord | GradedFrame] = []
-        for item in pending:
-            if isinstance(item, Published):
-                learned.append(self._observe(item))
-                due = list(self._early)
-                self._early.clear()
-            else:
-                due = [item]
-            learned += [graded for labels in due if (graded := self._grade(labels))]
-        return learned
-
     def _observe(self, published: Published) -> FrameRecord:
-        panel, frame, ids = self._panel, published.talk.frame, published.ids
-        entries = self._study(published)
-        places, asked = frame.places.copy(), frame.asked
-        places[:, SCORE], places[:, LABEL] = frame.confidences, frame.labels
-        chances = np.where(frame.heard, 1 - frame.opinions[..., -1], np.nan)
-        record = FrameRecord(
-            published.decision,
-            {panel.names[channel]: seen.rows for channel, seen in frame.seen.items()},
-            tuple(ids[asked].tolist()),
-            places[asked],
-            panel.names,
-            np.stack((frame.table[..., SCORE], frame.evidence.labels, chances), 2).astype(float)[
-                asked
-            ],
-            {int(ids[place]): entry.record for place, entry in entries.items()},
-        )
+        panel, frame = self._panel, published.talk.frame
+        entries = self.sample.take(published, self._worth_studying(frame))
+        record = _frame_record(published, panel.names, entries)
         if not frame.seen:
             return record
+        saw = frame.evidence.saw[frame.asked]
+        saw[:, panel.recaller] = False
+        recalled = frame.recalled[frame.asked]
         panel.memory = frame.memory.after(
-            frame.stamp_ns, record.fused, ids[asked], frame.recalled[asked], frame.detected[asked]
+            frame.stamp_ns, record.fused, np.array(record.ids, np.int64), recalled, saw.any(1)
         )
-        probable = places[asked & (frame.confidences > 0.5)]
+        probable = record.fused[record.fused[:, SCORE] > 0.5]
         panel.shapes.measure(probable)
         panel.met[:] = FORGET * panel.met + np.bincount(labels_of(probable), None, len(panel.met))
+        self._frames += 1
         self._compare(frame)
         self._waiting.append(_Waiting(frame, record, entries, frame.asked.copy(), set()))
         self._bytes += frame.size
@@ -122,110 +110,58 @@ class Study(Learner):
             self._bytes -= self._waiting.popleft().frame.size
         return record
 
+    def _worth_studying(self, frame: Frame) -> list[int]:
+        """Those that labels could grade. Others would look foreign, and undo the vote's trust."""
+        asked = frame.asked
+        if self._last_labels:
+            asked = asked & self._covers(self._last_labels, frame)
+        return [place for place, chosen in enumerate(asked.tolist()) if chosen]
+
+    def _covers(self, labels: Labels, frame: Frame) -> Flags:
+        panel = self._panel
+        return panel.eyes[labels.key].can_see(labels.seen, frame.places, panel.shapes.heights_m)
+
     def _compare(self, frame: Frame) -> None:
         """What the 2D detectors show of the 3D ones."""
         panel = self._panel
-        solid, flat = np.zeros((2, 2 * panel.count), bool)
-        for channel, seen in frame.seen.items():
-            solid[channel], flat[channel] = seen.solid, not seen.solid
-        if not (panel.rig.camera and solid.any() and flat.any()):
+        solid = [channel for channel, seen in frame.seen.items() if seen.solid]
+        flat = [channel for channel, seen in frame.seen.items() if not seen.solid]
+        if not (panel.rig.camera and solid and flat):
             return
-        panel.shapes.compare(frame.table, flat, solid)
-        drawn = frame.table[np.arange(len(frame.table)), (frame.table[..., SCORE] * flat).argmax(1)]
-        drawn = drawn[frame.evidence.saw[:, flat].any(1)]
-        for channel in np.flatnonzero(solid).tolist():
+        drawn = frame.table[:, flat]
+        drawn = drawn[np.arange(len(drawn)), drawn[..., SCORE].argmax(1)]
+        for channel in solid:
             panel.alignments[channel].observe(frame.seen[channel].rows, drawn, panel.rig.camera)
-
-    def _study(self, published: Published) -> dict[int, Entry]:
-        frame, count = published.talk.frame, self._panel.count
-        places = np.flatnonzero(frame.asked)
-        if not len(places):
-            return {}
-        # A stride keeps the sample fair to every kind of object, which calibration needs.
-        stride = -(-len(places) // (MOST_STUDIED if self.credit[:, 0].max() < WELL_TAUGHT else 1))
-        self._frames += 1
-        places = places[self._frames % stride :: stride]
-        masks = np.ones((count + 1, 2 * count), bool)
-        masks[0, count:] = False
-        masks[1:] = ~np.tile(np.eye(count, dtype=bool), 2)
-        masks = (frame.voting[places, None] & masks).reshape(-1, 2 * count)
-        votes = frame.votes_of(places.repeat(count + 1), masks).reshape(len(places), count + 1, -1)
-        entries = {}
-        for place, (unrefined, *without) in zip(places.tolist(), votes, strict=True):
-            record = self._object_record(published, place, unrefined, np.array(without))
-            self.council.track.observe(record)
-            trace = self.council.beliefs.observe(record.case, record.voting[None], frame.votes[place, None])
-            entries[place] = Entry(record, trace, [])
-        return entries
-
-    def _object_record(
-        self, published: Published, place: int, unrefined: Floats, without: Floats
-    ) -> Record:
-        panel, talk, count = self._panel, published.talk, self._panel.count
-        self._serial += 1
-        frame = talk.frame
-        case, voting, vote = (
-            frame.case(place, self._serial),
-            frame.voting[place],
-            frame.votes[place],
-        )
-        refined, rounds = voting[count:], talk.steps.get(place, [])
-        if refined.any():  # perhaps for the sake of another object
-            first = voting & (np.arange(2 * count) < count)
-            nothing = np.zeros((count, len(FEATURES))), np.zeros(count), np.zeros(count, np.int64)
-            step, *rounds = rounds or [Round(first, unrefined, *nothing)]
-            rounds = [
-                replace(step, actions=np.where(refined, Action.REFINE, step.actions)),
-                *rounds,
-            ]
-        beliefs, whole = self.council.beliefs, published.decision
-        heard = [i for i in range(count) if case.heard[i]]
-        decision = Decision(
-            whole.stamp_ns,
-            whole.decided_ns,
-            whole.valid_until_ns,
-            **vars(panel.guard.judge(case, vote, beliefs.verified, whole.decided_ns)),
-            probabilities=tuple(vote.tolist()),
-            heard=tuple(panel.names[i] for i in heard),
-            refined=whole.refined,
-            conceded=tuple(panel.names[i] for i in heard if not voting[i]),
-            rounds=len(rounds),
-        )
-        return Record(case, tuple(rounds), voting, decision, beliefs.worth(case), without)
+        if self._frames % BY_PEERS_EVERY == 0:
+            panel.shapes.compare(frame.table, drawn, solid)
 
     def _grade(self, labels: Labels) -> GradedFrame | None:
+        self._last_labels = labels
         waiting = self._find(labels)
         if waiting is None or labels.key in waiting.origins:
             return None
         waiting.origins.add(labels.key)
         panel, frame, true = self._panel, waiting.frame, labels.seen.rows
-        eye, nothing = panel.eyes[labels.key], len(panel.labels)
         objects, rows = _pair(frame, labels.seen)
-        truths = np.full(len(frame.table), nothing)
+        truths = np.full(len(frame.table), len(panel.labels))
         truths[objects] = labels_of(true[rows])
-        covered = eye.can_see(labels.seen, frame.places, panel.shapes.heights_m)
-        covered = (covered | (truths != nothing)) & waiting.ungraded
+        covered = self._covers(labels, frame)
+        covered[objects] = True
+        covered &= waiting.ungraded
         waiting.ungraded &= ~covered
-        if self.learns and covered.any():
+        if self.learns and True in covered.tolist():
             panel.worth.learn(frame.evidence, frame.votes, truths, frame.voting & covered[:, None])
         if self.learns and not labels.seen.solid and len(objects):
             table = frame.table[objects]
             alike = table[..., LABEL] == true[rows, LABEL, None]
             alike[:, panel.recaller] = False
             panel.shapes.learn(table, true[rows, BOX], alike)
-        answers = np.arange(nothing + 1)
         graded = tuple(
-            self._judge(entry, Grade(answers == truths[place], answers >= 0, frame.heard[place]))
+            self.sample.grade(entry, int(truths[place]), self.learns)
             for place, entry in waiting.entries.items()
             if covered[place]
         )
-        return GradedFrame(waiting.record, labels.seen, eye.knows, graded)
-
-    def _judge(self, entry: Entry, grade: Grade) -> Graded:
-        if self.learns:
-            return self.learn(entry, grade)
-        credit = assign_credit(entry.record, int(grade.possible.argmax()), self.council.costs)
-        return Graded(entry.record, grade, credit)
+        return GradedFrame(waiting.record, labels.seen, panel.eyes[labels.key].knows, graded)
 
     def _find(self, labels: Labels) -> _Waiting | None:
         """The frame nearest to the labels. They wait if a nearer one may yet come."""
@@ -243,10 +179,33 @@ class Study(Learner):
         return found
 
 
+def _frame_record(
+    published: Published, names: tuple[str, ...], entries: dict[int, Entry]
+) -> FrameRecord:
+    frame, ids = published.talk.frame, published.ids
+    opinions = np.empty((*frame.heard.shape, 3))
+    opinions[..., 0], opinions[..., 1] = frame.table[..., SCORE], frame.evidence.labels
+    opinions[..., 2] = np.where(frame.heard, 1 - frame.opinions[..., -1], np.nan)
+    return FrameRecord(
+        published.decision,
+        {names[channel]: seen.rows for channel, seen in frame.seen.items()},
+        tuple(compress(ids, frame.asked.tolist())),
+        _decided_places(frame)[frame.asked],
+        names,
+        opinions[frame.asked],
+        {ids[place]: entry.record for place, entry in entries.items()},
+    )
+
+
+def _decided_places(frame: Frame) -> Floats:
+    places = frame.places.copy()
+    places[:, SCORE], places[:, LABEL] = frame.confidences, frame.labels
+    return places
+
+
 def _pair(frame: Frame, truth: Sightings) -> tuple[Integers, Integers]:
     """Objects with the true rows that they found. Of two on one row, the more probable has it."""
-    places = frame.places.copy()
-    places[:, LABEL] = frame.labels
+    places = _decided_places(frame)
     near = affinities(places, truth.rows, 1.0)
     merits = (near >= least_hit(truth)) & frame.asked[:, None]
     same = places[:, LABEL, None] == truth.rows[:, LABEL]

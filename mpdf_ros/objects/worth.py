@@ -54,19 +54,30 @@ class Worth:
         self._channels = np.arange(channels)
         self._missed = np.where(self._channels == memory, IF_NEW, AFTER_A_MISS)
 
+    @compiled
     def evidence(self, table: Floats, places: Floats) -> Evidence:
         scores = table[..., SCORE]
         saw = scores > 0
         labels = np.where(saw, table[..., LABEL], places[:, LABEL, None]).astype(np.int64)
         priors = logit(np.where(saw, scores * (2 * SUREST - 1) + (1 - SUREST), self._missed))
-        return Evidence(labels, saw, priors, describe(table, places, priors))
+        sizes = np.log2(heights(places)).clip(BANDS[0], BANDS[-1])
+        features = np.empty((*saw.shape, FEATURES))
+        features[..., 0] = 1
+        features[..., 1] = priors * saw / 3
+        features[..., 2] = _misfit(table, places) * saw
+        features[..., 3] = _cover(places, scores.sum(1))[:, None]
+        features[..., 4:] = np.maximum(1 - np.abs(sizes[:, None, None] - BANDS), 0)
+        return Evidence(labels, saw, priors, features)
 
-    def chances(self, evidence: Evidence) -> Floats:
-        """(K, channels) Each opinion, as the probability that its object is there."""
+    @compiled
+    def opinions(self, evidence: Evidence, heard: Flags) -> Floats:
+        """(K, channels, C) Each is split between its label and "nothing there", which is last."""
         weights = self._weights[self._channels, evidence.labels, evidence.saw.view(np.int8)]
-        shifts = np.einsum("kcf,kcf->kc", weights, evidence.features)
-        chances: Floats = expit(evidence.priors + shifts)
-        return chances
+        chances = expit(evidence.priors + (weights * evidence.features).sum(2)) * heard
+        opinions = np.zeros((*heard.shape, self._weights.shape[1]))
+        np.put_along_axis(opinions, evidence.labels[..., None], chances[..., None], 2)
+        opinions[..., -1] = heard - chances
+        return opinions
 
     def learn(self, evidence: Evidence, votes: Floats, truths: Integers, graded: Flags) -> None:
         """Take in (K, C) votes and (K,) true labels, for the (K, channels) opinions in them."""
@@ -92,20 +103,6 @@ class Worth:
             "weights": Learned(self._weights, ("channel", "label", "other", "other")),
             "curvature": Learned(self._curvature, ("channel", "label", "other", "other", "other")),
         }
-
-
-@compiled
-def describe(table: Floats, places: Floats, priors: Floats) -> Floats:
-    """(K, channels, FEATURES)"""
-    scores = table[..., SCORE]
-    sizes = np.log2(heights(places)).clip(BANDS[0], BANDS[-1])
-    features = np.empty((*scores.shape, FEATURES))
-    features[..., 0] = 1
-    features[..., 1] = priors * (scores > 0) / 3
-    features[..., 2] = _misfit(table, places) * (scores > 0)
-    features[..., 3] = _cover(places, scores.sum(1))[:, None]
-    features[..., 4:] = np.maximum(1 - np.abs(sizes[:, None, None] - BANDS), 0)
-    return features
 
 
 def _misfit(table: Floats, places: Floats) -> Floats:
