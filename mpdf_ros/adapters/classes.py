@@ -12,6 +12,7 @@ from mpdf_ros.config.inputs import InputConfig
 from mpdf_ros.config.section import suggest
 from mpdf_ros.core.arrays import Floats
 from mpdf_ros.errors import InputError
+from mpdf_ros.twins import compiled
 
 ROUNDING = 1e-4
 """A float32 softmax can exceed 1 by a little."""
@@ -47,6 +48,15 @@ def probabilities(scores: Sequence[float], scale: str) -> list[float]:
     return [weight / total for weight in weights]
 
 
+@compiled
+def as_distribution(scores: Sequence[float]) -> Floats | None:
+    """Scaled to a sum of 1. None if one is no probability, or all are zero."""
+    total = sum(scores)
+    if total > 0 and min(scores) >= 0 and max(scores) <= 1:
+        return np.array(scores, np.float64) / total
+    return None
+
+
 class ClassMap:
     """What the classes of one topic mean."""
 
@@ -70,8 +80,8 @@ class ClassMap:
             if not isinstance(meaning, Signal) and len(meaning) == 1 and name not in self._numbered
         }
         as_they_are = all(self._plain.get(label) == i for i, label in enumerate(labels))
-        self._label_ids = self.labels if as_they_are else None
-        """The class ids of a message that has a score for each label, in their order."""
+        self._label_ids = self.labels if as_they_are and section.score == "probability" else None
+        """The class ids of a message that needs no mapping: a probability for each, in order."""
         self._mapped = {i for m in mapped.values() if not isinstance(m, Signal) for i in m}
 
     def resolve(self, key: str, words: Sequence[str]) -> Meaning:
@@ -134,9 +144,9 @@ class ClassMap:
 
     def scored(self, class_ids: Sequence[Any], scores: Sequence[float]) -> Reading:
         """Rival classes with their scores: all of them, or the top few."""
+        if class_ids == self._label_ids and (whole := as_distribution(scores)) is not None:
+            return whole
         values = probabilities(scores, self._section.score)
-        if class_ids == self._label_ids:
-            return _normalised(values)
         said: dict[int, float] = {}
         signal, signal_score = Signal.IGNORE, -1.0
         for class_id, value in zip(class_ids, values, strict=True):
@@ -166,11 +176,7 @@ class ClassMap:
                 share = min(share, 0.99 * top)
             for index in rest:
                 values[index] = share
-        return _normalised(values)
-
-
-def _normalised(values: list[float]) -> Floats:
-    total = sum(values)
-    if total == 0:
-        raise BadMessage("every score is zero")
-    return np.array(values, np.float64) / total
+        total = sum(values)
+        if total == 0:
+            raise BadMessage("every score is zero")
+        return np.array(values) / total

@@ -5,6 +5,8 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from mpdf_ros.adapters.paths import FieldPath, NoSuchElement, as_text, field_names
 from mpdf_ros.adapters.reading import BadMessage, Reader, Reading, Signal
 from mpdf_ros.adapters.section import SectionReader
@@ -115,26 +117,24 @@ class Inputs:
     ) -> list[Event]:
         """What a message says to one section. It is the method that a subclass replaces."""
         events: list[Event] = []
-        reading: Reading = Signal.IGNORE
+        reading: Reading
         try:
             reader = route.readers.get((topic, type_name))
             reader = reader or route.reader(topic, type_name, field_names(message))
             reading = reader(message, stamp_ns)
-        except BadMessage as error:
+        except (BadMessage, InputError) as error:
             events.append(Malformed(route.key, str(error)))
-            reading = error.rest
-        except InputError as error:
-            events.append(Malformed(route.key, str(error)))
+            reading = error.rest if isinstance(error, BadMessage) else Signal.IGNORE
         except WRONG_LAYOUT as error:
             events.append(Malformed(route.key, f"not the usual layout of {type_name}: {error}"))
-        values = None if isinstance(reading, Signal) else reading
-        if route.is_source:
-            if reading is not Signal.IGNORE:
-                events.append(Opinion(route.name, stamp_ns, values))
-        elif route.is_refinement:
+            reading = Signal.IGNORE
+        values = reading if isinstance(reading, np.ndarray) else None
+        if route.is_refinement:
             events.append(Refinement(route.name, stamp_ns, values))
-        else:
+        elif not route.is_source:
             events += self._outcome(route, reading, stamp_ns)
+        elif values is not None or reading is not Signal.IGNORE:
+            events.append(Opinion(route.name, stamp_ns, values))
         return events
 
     def _outcome(self, route: Route, reading: Reading, stamp_ns: int) -> list[Event]:

@@ -4,6 +4,7 @@ Each module here adds its commands in `register(app)`. It imports what is slow o
 the command, so that `mpdf --help` is quick and works on a robot without the extras.
 """
 
+import gc
 import importlib
 import pkgutil
 import sys
@@ -24,6 +25,7 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # what a command allocates is seldom in a cycle, so look less often
     try:
         build_app()(prog_name="mpdf")
     except (InputError, OSError) as error:

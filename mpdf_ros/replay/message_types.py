@@ -30,7 +30,15 @@ DISTROS = [store.value[5:] for store in Stores if store.value.startswith("ros2_"
 LIKELY_DISTROS = ("humble", "jazzy", "foxy", "galactic")
 """Tried in turn on a bag without definitions. A message of another layout has the wrong length."""
 
-_MISFIT = (SerdeError, struct.error, ValueError, IndexError, AssertionError, RecursionError)
+_MISFIT = (
+    SerdeError,
+    struct.error,
+    ValueError,
+    IndexError,
+    AssertionError,
+    RecursionError,
+    OverflowError,
+)
 """What rosbags raises, by release, for bytes that do not fit a layout."""
 _UNREADABLE = ("wstring", "wchar", "float128")
 """rosbags parses these in an IDL definition, but cannot decode them."""

@@ -21,7 +21,7 @@ class CdrReader {
   }
 
   Object whole(const Object& plan) {
-    Object message = read(plan);
+    Object message = read(plan.get());
     if (size_ - at_ > 3) misfit();  // a writer may pad to a multiple of 4
     return message;
   }
@@ -31,26 +31,32 @@ class CdrReader {
 
   [[noreturn]] static void misfit() { throw std::invalid_argument("the bytes do not fit"); }
 
-  Object read(const Object& step) {
-    switch (step.item(0).integer()) {
-      case MESSAGE: return message(step.item(1), step.item(2));
+  // A plan is our own, and nothing stores one, so its shape is taken on trust.
+  static PyObject* part(PyObject* step, Index place) { return PyTuple_GET_ITEM(step, place); }
+  static Index whole_number(PyObject* step, Index place) {
+    const Index number = PyLong_AsSsize_t(part(step, place));
+    if (number == -1 && PyErr_Occurred()) throw Raised();
+    return number;
+  }
+
+  Object read(PyObject* step) {
+    switch (whole_number(step, 0)) {
+      case MESSAGE: return message(reinterpret_cast<PyTypeObject*>(part(step, 1)), part(step, 2));
       case STRING: return text();
-      case NUMBER: return number(int(step.item(1).integer()));
-      case NUMBERS: return numbers(int(step.item(1).integer()), count(step.item(2)));
-      case LIST: return list(step.item(1), count(step.item(2)));
+      case NUMBER: return number(int(whole_number(step, 1)));
+      case NUMBERS: return numbers(int(whole_number(step, 1)), count(whole_number(step, 2)));
+      case LIST: return list(part(step, 1), count(whole_number(step, 2)));
     }
     misfit();
   }
 
   // `object.__new__`, then an assignment to each field, which is all that its `__init__` does.
-  Object message(const Object& type, const Object& fields) {
-    static PyObject* const nothing = Object::tuple().share();
-    if (!PyType_Check(type.get())) misfit();
-    auto* made_of = reinterpret_cast<PyTypeObject*>(type.get());
-    Object made(PyBaseObject_Type.tp_new(made_of, nothing, nullptr));
-    for (Index place = 0, end = fields.length(); place < end; ++place) {
-      const Object field = fields.item(place), value = read(field.item(1));
-      if (PyObject_SetAttr(made.get(), field.item(0).get(), value.get())) throw Raised();
+  Object message(PyTypeObject* type, PyObject* fields) {
+    static PyObject* const nothing = Object(PyTuple_New(0)).share();
+    Object made(PyBaseObject_Type.tp_new(type, nothing, nullptr));
+    for (Index place = 0; place < PyTuple_GET_SIZE(fields); ++place) {
+      PyObject* field = part(fields, place);
+      if (PyObject_SetAttr(made.get(), part(field, 0), read(part(field, 1)).get())) throw Raised();
     }
     return made;
   }
@@ -86,7 +92,7 @@ class CdrReader {
     return made;
   }
 
-  Object list(const Object& element, Index length) {
+  Object list(PyObject* element, Index length) {
     Object made(PyList_New(length));
     for (Index place = 0; place < length; ++place) {
       PyList_SET_ITEM(made.get(), place, read(element).share());
@@ -95,8 +101,8 @@ class CdrReader {
   }
 
   // The length of an array. A damaged one must not become a huge allocation.
-  Index count(const Object& fixed) {
-    const Index length = fixed.integer() < 0 ? Index(plain<std::uint32_t>()) : fixed.integer();
+  Index count(Index fixed) {
+    const Index length = fixed < 0 ? Index(plain<std::uint32_t>()) : fixed;
     if (length < 0 || length > size_ - at_) misfit();
     return length;
   }

@@ -7,6 +7,7 @@
 #include "margin.hpp"
 #include "objects.hpp"
 #include "screening.hpp"
+#include "scores.hpp"
 #include "vote.hpp"
 
 #define TEXT(word) #word

@@ -13,6 +13,9 @@ SCORES = "std_msgs/msg/Float32MultiArray"
     ("keys", "scores", "expected"),
     [
         ({}, {"c": 0.5, "a": 0.2, "b": 0.3}, [0.2, 0.3, 0.5]),
+        ({}, {"a": 1.00001, "b": 0, "c": 1}, [0.5, 0, 0.5]),
+        ({"label_map": {"a": "c", "c": "a"}}, {"a": 0.2, "b": 0.3, "c": 0.5}, [0.5, 0.3, 0.2]),
+        ({"score": "logit"}, {"a": 0, "b": 0, "c": math.log(2)}, [0.25, 0.25, 0.5]),
         ({}, {"b": 0.8}, [0.1, 0.8, 0.1]),
         ({}, {"b": 0.6, "a": 0.3}, [0.3, 0.6, 0.1]),
         ({}, {"a": 0.9, "b": 0.9, "c": 0.2}, [0.45, 0.45, 0.1]),
@@ -27,7 +30,7 @@ SCORES = "std_msgs/msg/Float32MultiArray"
         ({"classes": ["c", "x"], "label_map": {"x": "a"}}, {"0": 0.6, "1": 0.4}, [0.4, 0, 0.6]),
         ({"other": "b"}, {"x": 0.5, "y": 0.3, "a": 0.2}, [0.2, 0.8, 0]),
         ({"other": "ignore"}, {"x": 0.1, "a": 0.8}, [0.8, 0.1, 0.1]),
-        ({"label_map": {"st": {" bernard": "a"}}}, {"st. bernard": 1}, [1, 0, 0]),
+        ({"label_map": {"st. bernard": "a"}}, {"st. bernard": 1}, [1, 0, 0]),
         ({"empty": "c"}, {}, [0.1, 0.1, 0.8]),
     ],
 )
@@ -51,6 +54,8 @@ def test_with_two_labels_one_score_is_the_probability_of_its_class():
         ({}, {"a": math.nan}, "NaN"),
         ({}, {"a": 0.5, "b": math.nan, "c": 0.5}, "NaN"),
         ({}, {"a": -0.1, "b": 0.9}, "negative"),
+        ({}, {"a": -0.1, "b": 0.9, "c": 0.2}, "negative"),
+        ({}, {"a": 2, "b": 0, "c": 0}, "above 1"),
         ({}, {"a": 87}, "above 1; 'score: percent'"),
         ({}, {"a": math.inf}, "above 1"),
         ({"score": "percent"}, {"a": 101}, "above 100"),
