@@ -17,6 +17,9 @@ def part(module, function="measure"):
 
 
 PARTS = {
+    # First, because rclpy's wheels start Python anew when they are imported.
+    "node": part("node"),
+    "endurance": part("endurance"),
     "deciding": part("deciding"),
     "scaling": part("scaling"),
 }
