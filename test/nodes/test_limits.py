@@ -1,0 +1,68 @@
+"""docs/limits.md, on a live node."""
+
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
+from rclpy.serialization import serialize_message
+from std_msgs.msg import Float32MultiArray, String
+
+import past_limits
+from live_robot import opinion
+from mpdf_msgs.msg import Opinion
+from mpdf_msgs.srv import GiveOutcome
+from mpdf_ros.nodes.stamps import to_ns, to_time
+from ros_graph import wait_until
+
+
+def test_a_config_past_a_limit_fails_to_configure_and_ends_a_node_that_starts_itself(graph):
+    path = graph.folder / "config.yaml"
+    node = graph.start("arbiter", {"config": path, "autostart": False})
+    client = graph.client(ChangeState, "/arbiter/change_state")
+    for count, (config, words) in enumerate(past_limits.CONFIGS.values(), 1):
+        path.write_text(config)
+        call = client.call_async(ChangeState.Request(transition=Transition(label="configure")))
+        wait_until(call.done, "the transition")
+        assert not call.result().success
+        assert words in node.output.split("the transition failed")[count]
+    alone = graph.start("arbiter", {"config": path}, {"__node": "alone"})
+    assert alone.wait() == 2
+    assert words in alone.output
+
+
+def test_a_message_past_a_limit_is_named_once_and_the_others_are_decided(graph, robot):
+    cases = {
+        "large": (String(data="x" * (4 * 2**20 - 8)), "at most 4 MiB"),
+        "long": (Float32MultiArray(data=[0.0] * 32_769), "at most 32768"),
+    }
+    publishers = {name: graph.publisher(type(case[0]), name) for name, case in cases.items()}
+    robot.say(a="clear", b="clear")
+    node = robot.start({f"sources.{name}.topic": name for name in cases})
+    for name, (message, _) in cases.items():
+        wait_until(publishers[name].get_subscription_count)
+        for _ in range(2):
+            publishers[name].publish(serialize_message(message))
+    for name, (_, words) in cases.items():
+        robot.diagnoses(f"source {name}", malformed="2".__eq__)
+        assert node.output.count(words) == 1
+    robot.decides(heard=["a", "b"], label="clear")
+
+
+def test_too_many_open_instants_and_too_old_an_outcome_are_named(graph, robot):
+    publisher = graph.publisher(Opinion, "a")
+    settings = {"deadline_ms": 60_000, "outcomes.max_pending": 5, "sources.a.qos.depth": 100}
+    node = robot.start(settings)
+    wait_until(publisher.get_subscription_count)
+    message, now_ns = opinion("clear"), graph.node.get_clock().now().nanoseconds
+    stamps = [now_ns + instant * 10**7 for instant in range(-80, 0)]
+
+    def send_all():  # again, as the first may go before the node has found the publisher
+        for stamp_ns in stamps:
+            message.header.stamp = to_time(stamp_ns)
+            publisher.publish(message)
+        return len(robot.decisions) > 10
+
+    wait_until(send_all, "early decisions")
+    node.wait_for("instants are open")
+    oldest = robot.decisions[0].header.stamp
+    assert to_ns(oldest) in stamps
+    assert robot.call(GiveOutcome, "give_outcome", stamp=oldest, labels=["clear"]).success
+    node.wait_for("came too late")
