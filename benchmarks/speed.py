@@ -21,6 +21,7 @@ PARTS = {
     "node": part("node"),
     "endurance": part("endurance"),
     "deciding": part("deciding"),
+    "replaying": part("replaying"),
     "scaling": part("scaling"),
 }
 

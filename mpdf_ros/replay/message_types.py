@@ -31,13 +31,8 @@ LIKELY_DISTROS = ("humble", "jazzy", "foxy", "galactic")
 """Tried in turn on a bag without definitions. A message of another layout has the wrong length."""
 
 _MISFIT = (
-    SerdeError,
-    struct.error,
-    ValueError,
-    IndexError,
-    AssertionError,
-    RecursionError,
-    OverflowError,
+    *(SerdeError, struct.error, ValueError, IndexError),
+    *(AssertionError, OverflowError, RecursionError),
 )
 """What rosbags raises, by release, for bytes that do not fit a layout."""
 _UNREADABLE = ("wstring", "wchar", "float128")
