@@ -3,8 +3,21 @@
 
 #include "stretch.hpp"
 
-inline void observe_agreement(Object self, Object said_, Object frequencies_, Object witnesses_,
-                              Object compared_, Object excused_, Object usual_, Object pace_) {
+inline double usual_frequency(const Array<double>& usual, Index source, Index symbol) {
+  const Index symbols = usual.size(1);
+  return usual(source, within(symbol, symbols)) / sum(usual.row(source), symbols) + 1e-3 / symbols;
+}
+
+inline double link(double excess, double room) {
+  CONSTANT("core.beliefs.health.agreement", PRIOR_COUNT);
+  return std::max(excess, 0.) / (std::max(room, 0.) + PRIOR_COUNT / 4);
+}
+
+// The frequencies are those of `habit`, and the three masks are functions.
+template <typename Compared, typename Excused, typename Usual>
+void observe_agreement(const Object& self, const Object& habit, const Array<const Integer>& said,
+                       const Array<const double>& witnesses, double pace, Compared compared,
+                       Excused excused, Usual usual) {
 #define HOME "core.beliefs.health.agreement"
   CONSTANT(HOME, FORGET);
   CONSTANT(HOME, PRIOR_COUNT);
@@ -17,21 +30,17 @@ inline void observe_agreement(Object self, Object said_, Object frequencies_, Ob
   CONSTANT(HOME, STRONGEST);
   CONSTANT(HOME, WORST);
 #undef HOME
-  const Array<const Integer> said(said_, {ANY, ANY});
   const Index cases = said.size(0), sources = said.size(1);
-  const Array<const double> frequencies(frequencies_, {cases, sources});
-  const Array<const double> witnesses(witnesses_, {cases, ANY, ANY});
   const Index count = witnesses.size(1), labels = witnesses.size(2);
-  const Array<const Flag> compared(compared_, {cases, sources, count});
-  const Array<const Flag> excused(excused_, {cases, sources, count});
-  const Array<const Flag> usual(usual_, {sources, count});
+  const Array<double> habits(habit["_usual"], {sources, labels}), frequencies({cases, sources});
+  for (Index t : upto(cases)) {
+    for (Index i : upto(sources)) frequencies(t, i) = usual_frequency(habits, i, said(t, i));
+  }
   const Array<double> broken(self["broken"], {sources, count});
   const Array<double> all(self["_said"], {count, labels});
   const Array<double> excess(self["_excess"], {sources, count});
   const Array<double> room(self["_room"], {sources, count});
   const Array<double> support(self["_support"], {2, sources, count});
-  const double pace = pace_.number();
-  for (Integer label : said) within(label, labels);
 
   std::vector<double> average(labels), rooms(cases);
   for (Index w : upto(count)) {
@@ -57,11 +66,11 @@ inline void observe_agreement(Object self, Object said_, Object frequencies_, Ob
       if (usual(i, w)) usually += (supported - times * usually) / std::max(times, 1 / USUALLY);
       const bool content = lately > std::max(KEPT * usually, 0.5);
 
-      const double link = std::max(excess(i, w), 0.) / (std::max(room(i, w), 0.) + PRIOR_COUNT / 4);
+      const double strength = SLACK * std::min(link(excess(i, w), room(i, w)), STRONGEST);
       for (Index t : upto(cases)) {
         if (!compared(t, i, w)) continue;
         const double beyond = witnesses(t, w, said(t, i)) - average[said(t, i)];
-        const double gain = SLACK * std::min(link, STRONGEST) * beyond / frequencies(t, i);
+        const double gain = strength * beyond / frequencies(t, i);
         if (gain < 0 && (content || excused(t, i, w))) continue;
         broken(i, w) -= pace * std::log(1 + std::max(gain, WORST));
       }
@@ -72,61 +81,42 @@ inline void observe_agreement(Object self, Object said_, Object frequencies_, Ob
     }
   }
 }
-TWIN("Agreement.observe", observe_agreement);
 
-inline double usual_frequency(const Array<double>& usual, Index source, Index symbol) {
-  const Index symbols = usual.size(1);
-  return usual(source, within(symbol, symbols)) / sum(usual.row(source), symbols) + 1e-3 / symbols;
-}
-
-inline Object frequency(Object self, Object symbols_) {
-  const Array<double> usual(self["_usual"], {ANY, ANY});
-  const Array<const Integer> symbols(symbols_, {ANY, usual.size()});
-  const Array<double> found({symbols.size(), usual.size()});
-  for (Index t : upto(symbols.size())) {
-    for (Index i : upto(usual.size())) found(t, i) = usual_frequency(usual, i, symbols(t, i));
-  }
-  return found;
-}
-TWIN("Habit.frequency", frequency);
-
-inline void observe_habit(Object self, Object shown_, Object fresh_, Object sound_, Object pace) {
+// For (T, N) symbols.
+inline void observe_habit(const Object& self, const Stretch& stretch, const Integer* shown,
+                          const Array<Flag>& sound, double pace) {
   CONSTANT("core.beliefs.health.habits", FORGET);
   CONSTANT("core.beliefs.health.habits", RECENT);
   CONSTANT("core.beliefs.health.habits", LAPSE);
-  const Array<double> usual(self["_usual"], {ANY, ANY});
-  const Index sources = usual.size(0), symbols = usual.size(1);
+  const Array<double> usual(self["_usual"], {stretch.sources, ANY});
+  const Index sources = stretch.sources, symbols = usual.size(1);
   const Array<double> recent(self["_recent"], {sources, symbols});
   const Array<double> changed(self["changed"], {sources}), fit(self["fit"], {sources});
-  const Array<const Integer> shown(shown_, {ANY, sources});
-  const Array<const Flag> fresh(fresh_, {shown.size(), sources}), sound(sound_, {sources});
   std::vector<double> seen(symbols);
   for (Index i : upto(sources)) {
     std::fill(seen.begin(), seen.end(), 0.);
     double count = 0, surprise = fit(i) = 0;
-    for (Index t : upto(shown.size())) {
-      if (!fresh(t, i)) continue;
-      const double expected = usual_frequency(usual, i, shown(t, i));
-      const double lately = 0.9 * recent(i, shown(t, i)) + 0.1 / symbols;
+    for (Index t : upto(stretch.cases)) {
+      if (!stretch.fresh(t, i)) continue;
+      const Index symbol = shown[t * sources + i];
+      const double expected = usual_frequency(usual, i, symbol);
+      const double lately = 0.9 * recent(i, symbol) + 0.1 / symbols;
       surprise += std::log(0.5 + 0.5 * lately / expected);
       fit(i) += std::log(expected);
-      seen[shown(t, i)] += 1;
+      seen[symbol] += 1;
       count += 1;
     }
-    changed(i) = std::max((1 - LAPSE * count) * changed(i) + pace.number() * surprise, 0.);
+    changed(i) = std::max((1 - LAPSE * count) * changed(i) + pace * surprise, 0.);
     for (Index s : upto(symbols)) {
       recent(i, s) += RECENT * (seen[s] - count * recent(i, s));
       usual(i, s) += sound(i) * (seen[s] - FORGET * count * usual(i, s));
     }
   }
 }
-TWIN("Habit.observe", observe_habit);
 
-inline void observe_echoes(Object self, Object stretch_, Object others_) {
+inline void observe_echoes(const Object& self, const Stretch& stretch, const Array<Integer>& others) {
   CONSTANT("core.beliefs.health.echoes", FORGET);
-  const Stretch stretch(stretch_);
   const Index cases = stretch.cases, sources = stretch.sources;
-  const Array<const Integer> others(others_, {cases, sources});
   const Array<Integer> history(self["_history"], {ANY, sources});
   const Index lags = history.size();
   const Array<double> gains(self["_gains"], {lags, sources});
@@ -149,14 +139,12 @@ inline void observe_echoes(Object self, Object stretch_, Object others_) {
   }
   std::copy(longer.end() - lags * sources, longer.end(), history.begin());
 }
-TWIN("Echoes.observe", observe_echoes);
 
-inline void observe_freezes(Object self, Object stretch_, Object others_) {
+inline void observe_freezes(const Object& self, const Stretch& stretch,
+                            const Array<Integer>& others) {
   CONSTANT("core.beliefs.health.repeats", FROZEN_AT);
   CONSTANT("core.beliefs.health.repeats", FORGET);
-  const Stretch stretch(stretch_);
   const Index sources = stretch.sources, labels = stretch.labels;
-  const Array<const Integer> others(others_, {stretch.cases, sources});
   const Array<Flag> frozen(self["frozen"], {sources});
   const Array<double> last(self["_last"], {sources, labels}), odds(self["_odds"], {sources});
   const Array<double> habit(self["_habit"], {2, sources});
@@ -180,7 +168,6 @@ inline void observe_freezes(Object self, Object stretch_, Object others_) {
     if (!still) std::copy_n(stretch.opinions.row(newest, i), labels, last.row(i));
   }
 }
-TWIN("Freezes.observe", observe_freezes);
 
 inline void match_copies(Object self, Object stretch_, Object fit_) {
   CONSTANT("core.beliefs.health.repeats", ALL_BUT_CERTAIN);

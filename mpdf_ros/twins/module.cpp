@@ -3,8 +3,8 @@
 
 #include "agents.hpp"
 #include "cdr.hpp"
-#include "health.hpp"
 #include "margin.hpp"
+#include "monitor.hpp"
 #include "objects.hpp"
 #include "screening.hpp"
 #include "scores.hpp"

@@ -21,10 +21,32 @@ struct Stretch {
   }
 };
 
-inline Object said_by_others(Object self, Object trusted_) {
-  const Stretch stretch(self);
+inline Object stack(Object cases, Object stamps_) {
+  Array<const Integer> before(stamps_, {ANY});
+  const Index count = cases.length(), sources = before.size();
+  const Index labels = Array<const double>(cases.item(0)["opinions"], {ANY, ANY}).size(1);
+  const Array<double> opinions({count, sources, labels});
+  const Array<Flag> heard({count, sources}), fresh({count, sources});
+  const Array<Integer> said({count, sources});
+  for (Index t : upto(count)) {
+    const Object one = cases.item(t);
+    const Array<const double> given(one["opinions"], {2 * sources, labels});
+    const Array<const Flag> spoke(one["heard"], {2 * sources});
+    const Array<const Integer> stamps(one["stamps"], {sources});
+    std::copy_n(given.begin(), sources * labels, opinions.row(t));
+    for (Index i : upto(sources)) {
+      heard(t, i) = spoke(i);
+      fresh(t, i) = spoke(i) && stamps(i) != before(i);
+      said(t, i) = argmax(given.row(i), labels);
+    }
+    before = stamps;
+  }
+  return module("mpdf_ros.core.beliefs.stretch")["Stretch"](opinions, heard, fresh, said);
+}
+TWIN("stack", stack);
+
+inline Array<Integer> said_by_others(const Stretch& stretch, const Array<const Flag>& trusted) {
   const Index labels = stretch.labels;
-  const Array<const Flag> trusted(trusted_, {stretch.sources});
   const Array<Integer> others({stretch.cases, stretch.sources});
   std::vector<double> all(labels), rest(labels);
   for (Index t : upto(stretch.cases)) {
@@ -41,7 +63,21 @@ inline Object said_by_others(Object self, Object trusted_) {
   }
   return others;
 }
-TWIN("Stretch.said_by_others", said_by_others);
+
+inline Object persistence(Object self) {
+#define HOME "core.beliefs.persistence"
+  CONSTANT(HOME, PRIOR);
+  CONSTANT(HOME, NOISE);
+  CONSTANT(HOME, CERTAIN);
+  CONSTANT(HOME, MOST);
+#undef HOME
+  const Array<const double> covariances(self["_covariances"], {2});
+  const Array<const double> counts(self["_counts"], {ANY, 1});
+  const double ratio = covariances(0) / (std::max(covariances(1), 0.) + PRIOR);
+  const double noise = NOISE + 1.5 / std::sqrt(counts(argmax(counts.begin(), counts.size())) + 10);
+  return Object::of(MOST * std::clamp((ratio - noise) / (CERTAIN - noise), 0., 1.));
+}
+TWIN("Persistence.value", persistence);
 
 inline void observe_persistence(Object self, Object stretch_, Object sound_) {
   CONSTANT("core.beliefs.persistence", FORGET);

@@ -23,16 +23,16 @@ struct LearnedVote {
 
   Taught taught() const { return Taught(self["_taught"], channels, labels); }
 
-  // `_review`, for the first `rows` of the lesson's masks, or for all.
-  std::pair<Pooled, Support> review(const Taught& taught, const Object& lesson, Index rows,
-                                    const std::vector<Index>& unseen) const {
+  // `_review`, or only as much of it as finds the nearest precedent under the first mask.
+  std::pair<Pooled, Support> review(const Taught& taught, const Object& lesson,
+                                    const std::vector<Index>& unseen, bool only_nearest) const {
     const Array<const double> opinions(lesson["opinions"], {channels, labels});
     const Array<const double> standing(lesson["standing"], {sources});
     const Array<const Flag> masks(lesson["masks"], {ANY, channels});
     within(0, masks.size());
     const Pooled pooled = pool.pool(opinions.begin(), standing.begin(), masks.begin(),
-                                    rows == ANY ? masks.size() : rows);
-    return {pooled, taught.precedents.support(opinions.begin(), pooled.shares, unseen)};
+                                    only_nearest ? 1 : masks.size());
+    return {pooled, taught.precedents.support(opinions.begin(), pooled.shares, unseen, only_nearest)};
   }
 };
 
@@ -78,7 +78,7 @@ TWIN("LearnedVote.vote", vote);
 
 inline Object distance(Object self, Object lesson) {
   const LearnedVote parts(self);
-  return Object::of(1 - parts.review(parts.taught(), lesson, 1, {}).second.nearest(0));
+  return Object::of(1 - parts.review(parts.taught(), lesson, {}, true).second.nearest(0));
 }
 TWIN("LearnedVote._distance", distance);
 
@@ -89,7 +89,7 @@ inline Object fit(Object self, Object lesson, Object grade, Object span) {
   const Array<const Flag> reportable(grade["reportable"], {labels});
   const Taught taught = parts.taught();
   const auto unseen = taught.precedents.close_to(lesson["serial"].number(), span.number());
-  const auto [pooled, support] = parts.review(taught, lesson, ANY, unseen);
+  const auto [pooled, support] = parts.review(taught, lesson, unseen, false);
   const Array<double> logits = taught.logits(pooled, support);
   const Array<double> predicted({logits.size(), labels}), target({logits.size(), labels});
   for (Index m : upto(logits.size())) {

@@ -43,7 +43,9 @@ struct Pool {
   void weigh(double* logs, const double* opinion, Index channel, double weight) const {
     CONSTANT("core.beliefs.pool", DOUBT);
     CONSTANT("core.beliefs.pool", ONE_SIDED);
-    for (Index label : upto(labels)) logs[label] = std::log(1 + opinion[label] * (labels / DOUBT));
+    for (Index label : upto(labels)) {
+      if (opinion[label] != 0) logs[label] = std::log(1 + opinion[label] * (labels / DOUBT));
+    }
     if (safe >= 0) {
       const Array<const double> heed(self["misses"]["heed"], {sources});
       const Array<const Flag> one_sided(self["_one_sided"], {2 * sources});
@@ -174,6 +176,13 @@ struct Trust {
     return std::clamp((FOREIGN - ratio) / (FOREIGN - FAMILIAR), 0., 1.);
   }
 };
+
+inline Object overall_trust(Object self) {
+  const Index labels = self["_earned"].length();
+  within(0, labels);
+  return Object::of(Trust(self, labels).overall());
+}
+TWIN("Trust.overall", overall_trust);
 
 // Each works on one row, in place of its first argument.
 struct Caution {

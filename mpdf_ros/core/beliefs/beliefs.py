@@ -11,7 +11,7 @@ from mpdf_ros.core.beliefs.learned import LearnedVote, Lesson
 from mpdf_ros.core.beliefs.margin import Margin
 from mpdf_ros.core.beliefs.persistence import Persistence
 from mpdf_ros.core.beliefs.simple import SimpleVote
-from mpdf_ros.core.beliefs.stretch import LENGTH, Stretch
+from mpdf_ros.core.beliefs.stretch import LENGTH, stack
 from mpdf_ros.core.case import Case, Grade
 
 VERIFIED_BY = 10
@@ -104,7 +104,7 @@ class Beliefs:
         }
 
     def _take_stock(self) -> None:
-        stretch = Stretch.of(self._recent, self._stamps)
+        stretch = stack(self._recent, self._stamps)
         self._recent, self._stamps = [], self._recent[-1].stamps
         self._persistence.observe(stretch, self._monitor.sound)
         self._monitor.observe(stretch, self._persistence.value)

@@ -32,11 +32,12 @@ class Persistence:
         self._covariances = np.zeros(2)
 
     @property
+    @compiled
     def value(self) -> float:
         """The chance that a case is carried over from the one before, not drawn afresh."""
         lagged, together = self._covariances.tolist()
         ratio = lagged / (max(together, 0) + PRIOR)
-        noise = NOISE + 1.5 / (self._counts.item(self._counts.argmax()) + 10) ** 0.5
+        noise = NOISE + 1.5 / (float(self._counts.max()) + 10) ** 0.5
         return MOST * float(min(max((ratio - noise) / (CERTAIN - noise), 0), 1))
 
     @compiled

@@ -44,12 +44,12 @@ class Precedents:
         self._roots = np.zeros((channels, labels, capacity), np.float32)
         self._heard = np.zeros((channels, capacity), np.float32)
         self._weights = np.zeros((capacity, labels), np.float32)
-        self._owners = np.zeros(capacity, np.int64)
-        """Where the twins look first for the one cell of each row of `_weights` that is not 0."""
         self._mass = np.zeros((channels + 1, labels), np.float32)
         """The weight of each label among precedents that heard each channel; last, among all."""
         self._serials = np.full(capacity, -np.inf)
         self._sharpness = np.array(SHARPNESS_JOINT, np.float32)[:, None]
+        self._index = np.full((2, capacity), -1, np.float32)
+        """For the twins: the label and the weight of each precedent, or −1 until they look."""
 
     def support(self, opinions: Floats, masks: Flags, unseen: Flags | None = None) -> Support:
         """For the first channels, as many as are given, leaving out the `unseen` precedents."""
@@ -92,10 +92,12 @@ class Precedents:
         kin[slot] = 1
         self._roots[..., slot] = np.sqrt(opinions) * heard[:, None]
         self._heard[:, slot] = heard
-        self._serials[slot], self._owners[slot] = serial, truth
+        self._serials[slot] = serial
         self._mass[:] = self._weigh(slice(None))
+        self._index.fill(-1)
 
     def arrays(self) -> dict[str, Learned]:
+        self._index.fill(-1)  # the caller may write into them
         return {
             "roots": Learned(self._roots, ("channel", "label", "other")),
             "heard": Learned(self._heard, ("channel", "other")),

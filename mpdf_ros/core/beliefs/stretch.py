@@ -23,19 +23,19 @@ class Stretch:
     """(T, N) Heard, and not held over from the case before."""
     labels: Integers
 
-    @classmethod
-    def of(cls, cases: list[Case], stamps: Integers) -> "Stretch":
-        """`stamps` are those of the case before the first."""
-        count = len(stamps)
-        opinions = np.array([case.opinions for case in cases])[:, :count].copy()
-        heard = np.array([case.heard for case in cases])[:, :count].copy()
-        every = np.array([stamps, *(case.stamps for case in cases)])
-        fresh = heard & (every[1:] != every[:-1])
-        return cls(opinions, heard, fresh, opinions.argmax(2))
-
-    @compiled
     def said_by_others(self, trusted: Flags) -> Integers:
         """(T, N) The label that each source's `trusted` peers name together, or −1."""
         counted = self.opinions * trusted[:, None]
         rest = counted.sum(1, keepdims=True) - counted
         return np.where(rest.any(2), rest.argmax(2), -1)
+
+
+@compiled
+def stack(cases: list[Case], stamps: Integers) -> Stretch:
+    """`stamps` are those of the case before the first."""
+    count = len(stamps)
+    opinions = np.array([case.opinions[:count] for case in cases])
+    heard = np.array([case.heard[:count] for case in cases])
+    every = np.array([stamps, *(case.stamps for case in cases)])
+    fresh = heard & (every[1:] != every[:-1])
+    return Stretch(opinions, heard, fresh, opinions.argmax(2))

@@ -4,6 +4,7 @@ import numpy as np
 
 from mpdf_ros.core.arrays import Flags, Floats, Learned
 from mpdf_ros.core.beliefs.pool import softmax
+from mpdf_ros.twins import compiled
 
 RENEWAL = 0.12
 """The share of its missing trust that an outcome gives each label that it could have named."""
@@ -31,9 +32,10 @@ class Trust:
         return bool(np.count_nonzero(self._earned))
 
     @property
+    @compiled
     def overall(self) -> float:
         """In the label that has least."""
-        return self._earned.item(self._earned.argmin()) * self._familiarity
+        return float(self._earned.min()) * self._familiarity
 
     def blend(self, untaught: Floats, logits: Floats) -> Floats:
         """The taught logits share out the trusted part of each label's untaught probability.

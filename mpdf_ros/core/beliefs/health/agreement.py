@@ -3,7 +3,6 @@
 import numpy as np
 
 from mpdf_ros.core.arrays import Axis, Flags, Floats, Integers, Learned
-from mpdf_ros.twins import compiled
 
 FORGET = 0.001
 PRIOR_COUNT = 10.0
@@ -49,7 +48,6 @@ class Agreement:
         links: Floats = np.maximum(self._excess, 0) / (np.maximum(self._room, 0) + PRIOR_COUNT / 4)
         return links
 
-    @compiled
     def observe(
         self,
         labels: Integers,

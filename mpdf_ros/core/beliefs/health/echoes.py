@@ -4,7 +4,6 @@ import numpy as np
 
 from mpdf_ros.core.arrays import Integers
 from mpdf_ros.core.beliefs.stretch import Stretch
-from mpdf_ros.twins import compiled
 
 LAGS = 50
 FORGET = 0.02
@@ -21,7 +20,6 @@ class Echoes:
         self._gains = np.zeros((LAGS, sources))
         self._squares = np.zeros((LAGS, sources))
 
-    @compiled
     def observe(self, stretch: Stretch, others: Integers) -> None:
         """`others` (T, N) is the label that each source's peers name, or −1."""
         history = np.concatenate([self._history, others])

@@ -3,7 +3,6 @@
 import numpy as np
 
 from mpdf_ros.core.arrays import Axis, Flags, Floats, Integers, Learned
-from mpdf_ros.twins import compiled
 
 FORGET = 0.001
 RECENT = 0.03
@@ -25,7 +24,6 @@ class Habit:
         self._recent = np.full((sources, symbols), 1 / symbols)
         self._symbols = np.arange(symbols)
 
-    @compiled
     def observe(self, symbols: Integers, fresh: Flags, sound: Flags, pace: float) -> None:
         """Take in (T, N) symbols. Only `sound` sources form habits."""
         seen = ((symbols[..., None] == self._symbols) & fresh[..., None]).sum(0)
@@ -39,7 +37,6 @@ class Habit:
         self._recent += RECENT * (seen - count * self._recent)
         self._usual += sound[:, None] * (seen - FORGET * count * self._usual)
 
-    @compiled
     def frequency(self, symbols: Integers) -> Floats:
         """How often each source usually shows each of (T, N) symbols."""
         return self._frequencies()[np.arange(symbols.shape[1]), symbols]

@@ -12,17 +12,20 @@ from mpdf_ros.core.beliefs.health.echoes import Echoes
 from mpdf_ros.core.beliefs.health.habits import Habit
 from mpdf_ros.core.beliefs.health.repeats import Copies, Freezes
 from mpdf_ros.core.beliefs.stretch import Stretch
+from mpdf_ros.twins import compiled
 
 PROVEN = 6.0
 """The log odds at which outcomes alone show a source to be failing."""
 REDUNDANT = 0.8
 """In a persistent world errors persist too, so up to this share of each case is nothing new."""
-STANDING = (0.4, 1.3)
+LOWEST_STANDING, HIGHEST_STANDING = 0.4, 1.3
 VAGUENESS_BANDS = np.array([0.01, 0.04, 0.1, 0.17, 0.25, 0.35, 0.47, 0.6, 0.75, 0.9])
 VAGUER = 0.7
 """A failing source whose opinions have moved up this many bands is called noisy."""
 MOST_GRADED = 100
 """Outcomes kept from one stretch to the next."""
+
+_Graded = tuple[Floats, int, Flags]
 
 
 @dataclass(frozen=True)
@@ -50,17 +53,17 @@ class Monitor:
         self._freezes = Freezes(count, labels)
         self._copies = Copies(count, labels)
         self._echoes = Echoes(count)
-        self._graded: list[tuple[Floats, int, Flags]] = []
+        self._graded: list[_Graded] = []
         self._odds = np.zeros(count)
         self._failing = np.zeros(count, bool)
 
     @property
+    @compiled
     def standing(self) -> Floats:
         """(N,) A weight around 1, by how well each source has long agreed with the others."""
-        count = len(self._names)
-        links = (self._peers.links * self._others).sum(1) / count + 0.02
-        standing = np.sqrt(links / (links.sum() / count))
-        return np.asarray(np.minimum(np.maximum(standing, STANDING[0]), STANDING[1]))
+        links = (self._peers.links * self._others).mean(1) + 0.02
+        standing: Floats = np.sqrt(links / links.mean()).clip(LOWEST_STANDING, HIGHEST_STANDING)
+        return standing
 
     def unmuted(self, opinions: Floats, masks: Flags) -> Flags:
         """The masks without frozen opinions, or copies of one that votes.
@@ -80,10 +83,17 @@ class Monitor:
     def observe(self, stretch: Stretch, persistence: float) -> None:
         pace = 1 - REDUNDANT * persistence
         self._watch_habits(stretch, pace)
+        self._copies.observe(stretch, self._confidence.fit)
         self._check_against_peers(stretch, pace)
+        # One that keeps naming the same label is right by chance often enough to pass that test.
+        if pace * max(self._labels.changed.tolist()) > GROSS / 2:
+            changed = pace * self._labels.changed
+            alone = changed > (changed * self._others).max(1) + GROSS / 2
+            self._peers.accuse(alone & (self._labels.favourites() != self._safe))
         if self._graded:
             # The truth never wavers, so a stay on a source's weak label is more redundant still.
-            self._check_against_outcomes(pace**2)
+            self._check_against_outcomes(self._graded, pace**2)
+            self._graded.clear()
         for agreement in (self._peers, self._outcomes):
             agreement.age(len(stretch.labels))
         self._judge()
@@ -105,6 +115,7 @@ class Monitor:
             **prefixed("freezes", self._freezes.arrays()),
         }
 
+    @compiled
     def _watch_habits(self, stretch: Stretch, pace: float) -> None:
         others = stretch.said_by_others(self.sound)
         self._freezes.observe(stretch, others)
@@ -114,8 +125,8 @@ class Monitor:
         bands = VAGUENESS_BANDS.searchsorted(_vagueness(stretch.opinions))
         self._labels.observe(stretch.labels, stretch.fresh, settled, pace)
         self._confidence.observe(bands, stretch.fresh, settled, pace)
-        self._copies.observe(stretch, self._confidence.fit)
 
+    @compiled
     def _check_against_peers(self, stretch: Stretch, pace: float) -> None:
         labels = stretch.labels
         warns = labels == self._safe
@@ -124,15 +135,10 @@ class Monitor:
         excused = warns[..., None] | (self._one_sided & warns[:, None])
         frequencies, usual = self._labels.frequency(labels), self.sound[:, None] & self.sound
         self._peers.observe(labels, frequencies, stretch.opinions, compared, excused, usual, pace)
-        # One that keeps naming the same label is right by chance often enough to pass that test.
-        changed = pace * self._labels.changed
-        if changed.max() > GROSS / 2:
-            alone = changed > (changed * self._others).max(1) + GROSS / 2
-            self._peers.accuse(alone & (self._labels.favourites() != self._safe))
 
-    def _check_against_outcomes(self, pace: float) -> None:
-        opinions, truths, fresh = map(np.array, zip(*self._graded, strict=True))
-        self._graded.clear()
+    @compiled
+    def _check_against_outcomes(self, graded: list[_Graded], pace: float) -> None:
+        opinions, truths, fresh = map(np.array, zip(*graded, strict=True))
         count = len(self._names)
         labels, truths = opinions[:, :count].argmax(2), truths[:, None, None]
         certain = (truths == np.arange(self._label_count)).astype(np.float64)
@@ -141,20 +147,28 @@ class Monitor:
         self._outcomes.observe(labels, frequencies, certain, compared, excused, usual, pace)
 
     def _judge(self) -> None:
+        self._odds = self._add_up()
+        self._failing &= self._odds > 0
+        if any(self._failing.tolist()) or max(self._odds.tolist()) >= DISPUTED:
+            self._settle(self._outcomes.broken[:, 0])
+        self.sound = ~(self._failing | self._freezes.frozen)
+        for copy in self._copies.originals:
+            self.sound[copy] = False
+        self.suspicion = self._suspect()
+
+    @compiled
+    def _add_up(self) -> Floats:
+        """The log odds of each source's failure, by its sound peers and by outcomes."""
         witnesses = self._others & self.sound
         by_peers = (self._peers.broken * witnesses).sum(1) / np.maximum(witnesses.sum(1), 1)
-        by_outcomes = self._outcomes.broken[:, 0]
-        self._odds = by_peers + by_outcomes
-        self._failing &= self._odds > 0
-        if self._failing.any() or self._odds.max() >= DISPUTED:
-            self._settle(by_outcomes)
-        self.sound = ~(self._failing | self._freezes.frozen)
-        self.sound[list(self._copies.originals)] = False
+        return np.asarray(by_peers + self._outcomes.broken[:, 0])
 
-        shades = 0.5 * _sigmoid(self._odds - DOUBTFUL)
+    @compiled
+    def _suspect(self) -> Floats:
+        shades, by_outcomes = 0.5 * _sigmoid(self._odds - DOUBTFUL), self._outcomes.broken[:, 0]
         # Short of a verdict, only what outcomes say of a source makes it much of a suspect.
         doubts = np.minimum(shades, 0.1 + 0.4 * _sigmoid(2 * by_outcomes - BROKEN)) * self.sound
-        self.suspicion = np.where(self._failing, 0.5 + np.maximum(shades, 0.25), doubts)
+        return np.where(self._failing, 0.5 + np.maximum(shades, 0.25), doubts)
 
     def _settle(self, by_outcomes: Floats) -> None:
         """Clear those who were wronged, and blame one more at most: it was a witness until now."""

@@ -33,7 +33,6 @@ class Freezes:
         stuck: Flags = self.frozen & (opinions == self._last).all(-1)
         return stuck
 
-    @compiled
     def observe(self, stretch: Stretch, others: Integers) -> None:
         """`others` (T, N) is the label that each source's peers name, or −1."""
         opposed = (others != stretch.labels) & (others >= 0)
@@ -68,8 +67,10 @@ class Copies:
         """Of two that match, the original is the one whose habits these opinions `fit` better."""
         self._match(stretch, fit)
         paired = self._matches >= COPIED_AT
+        if not (self.originals or np.count_nonzero(paired)):
+            return
         self.originals = {a: b for a, b in self.originals.items() if paired[max(a, b), min(a, b)]}
-        for later, earlier in zip(*(places.tolist() for places in paired.nonzero()), strict=True):
+        for later, earlier in np.argwhere(paired).tolist():
             copied = self.originals.values()
             swap = later in copied or (earlier not in copied and self._claims[later, earlier] > 0)
             copy, original = (earlier, later) if swap else (later, earlier)
