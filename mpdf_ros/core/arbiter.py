@@ -26,6 +26,11 @@ from mpdf_ros.core.status import SourceStatus, Watch
 from mpdf_ros.core.stream import KEPT
 from mpdf_ros.core.views import Policy
 
+_CROWDED = (
+    f"{KEPT} instants are open at once, which is the most, so the oldest are decided early; "
+    "lower 'deadline_ms', or set 'gather.trigger'"
+)
+
 
 class Arbiter:
     """Events go in with the time, and effects come out.
@@ -122,6 +127,8 @@ class Arbiter:
                 return self._hear_refined(event, now_ns)
             case events.Outcome():
                 self.learner.queue.append(event)
+                if problem := self.learner.ledger.too_late(event):
+                    return self.watch.once("late outcome", f"outcomes: {problem}")
             case events.Answer(source, stamp_ns, number, scores):
                 for talk in self._open:
                     if talk.case.stamp_ns == stamp_ns:
@@ -197,6 +204,8 @@ class Arbiter:
 
     def _advance(self, now_ns: int, everything: bool = False) -> list[Effect]:
         effects: list[Effect] = []
+        if len(self._gatherer.open) >= KEPT:
+            effects += self.watch.once("crowded", _CROWDED)
         for instant, case in self._gatherer.ready(now_ns, everything):
             case = self.complete(case)
             effects += self._admit(case, instant.due_ns - now_ns)
@@ -207,14 +216,15 @@ class Arbiter:
             if self._gatherer.open_without_lead(now_ns):
                 return effects + self._advance(now_ns, everything=True)
             effects.append(self._decide_unprompted(now_ns))
-            self._quiet_ns = now_ns + min(
-                max(self._gatherer.gap_ns, self._deadline_ns), self._fresh_ns()
-            )
+            beat_ns = max(self._gatherer.gap_ns, self._deadline_ns)
+            self._quiet_ns = min(self._quiet_ns, now_ns + beat_ns)
         return effects
 
     def _settle(self, now_ns: int, everything: bool) -> list[Effect]:
         """A change to the safe label waits for nothing, and no older answer comes out after it."""
         effects: list[Effect] = []
+        if len(self._open) > KEPT:
+            effects += self.watch.once("crowded", _CROWDED)
         safe = self._urgent_label()
         forced = len(self._open) if everything else len(self._open) - KEPT
         for place, talk in enumerate(self._open):
@@ -246,9 +256,8 @@ class Arbiter:
         refinements, now_ns = self.council.refinements, self._now_ns or 0
         heard, stamps = case.heard.tolist(), case.stamps.tolist()
         paid, self._paid_stamps = self._paid_stamps, stamps
-        self.council.budget.earn(
-            sum([heard[i] and stamps[i] != paid[i] for i in refinements.offering])
-        )
+        new = [i for i in refinements.offering if heard[i] and stamps[i] != paid[i]]
+        self.council.budget.earn(len(new))
         refinements.relent(time_left_ns)
         return self.watch.attend(heard, lambda source: self._gatherer.is_speaking(source, now_ns))
 
@@ -301,9 +310,6 @@ class Arbiter:
         if self.config.valid_ms is not None:
             return nanoseconds(self.config.valid_ms)
         return self._deadline_ns + 2 * self._gatherer.gap_ns
-
-    def _fresh_ns(self) -> int:
-        return round(DEADLINE_SHARE * self._valid_ns())
 
     def _rewind(self) -> list[Effect]:
         self._start_afresh()

@@ -19,6 +19,7 @@ from mpdf_ros.core.views import Policy, build_views
 LIKELY, SURE_IF_AGREED, CERTAIN = 0.8, 0.98, 0.998
 SUSPECT, FAILING = 0.15, 0.5
 """Above these suspicions a source may concede, and counts as failing."""
+_PERSIST, _REFINE, _CONCEDE = map(int, Action)  # numpy is slow to index by an enum
 
 
 class Council:
@@ -82,17 +83,17 @@ class Council:
     ) -> tuple[Integers, Floats]:
         """Turn what the agents want into what they do, and pay for it. Also gives their bids."""
         count = len(self.names)
-        persist, refine, concede = scores.T
-        bids = refine - persist
+        persist = scores[:, _PERSIST]
+        bids = scores[:, _REFINE] - persist
         actions = np.zeros(count, np.int64)
         if any(may_concede.tolist()):
-            relief = concede - persist
+            relief = scores[:, _CONCEDE] - persist
             leaving = may_concede & (relief > 0)
             may_refine = may_refine & ~(leaving & (relief >= bids))
             if leaving.any() and not (voting[:count] & ~leaving).any():  # the last opinion stays
                 leaving[np.where(leaving, relief, np.inf).argmin()] = False
-            actions[leaving] = Action.CONCEDE
+            actions[leaving] = _CONCEDE
         most = count if last or not self.policy.stepwise else max(count // 4, 1)
         for source in self.budget.grant(bids / self.refinements.costs, may_refine, most):
-            actions[source] = Action.REFINE
+            actions[source] = _REFINE
         return actions, bids

@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections import deque
 from dataclasses import dataclass
 from itertools import compress
+from operator import eq
 
 import numpy as np
 
@@ -25,7 +26,7 @@ class Entry:
     record: Record
     trace: Trace
     covered: list[list[bool]]
-    """`covered[c][c]` is whether channel `c` has been graded. Cases that hold an opinion share it."""
+    """`covered[c][c]` is whether channel `c` was graded. Cases that hold one opinion share it."""
     possible: Flags | None = None
 
 
@@ -43,6 +44,8 @@ class Ledger:
         }
         entry_bytes = 64 * len(config.sources) * (len(config.labels) + 16)
         self._capacity = min(outcomes.max_pending, MOST_BYTES // entry_bytes)
+        self._advice = "; raise 'outcomes.max_pending'" * (self._capacity == outcomes.max_pending)
+        self._dropped = False
         self._stamps: list[int] = []
         self._entries: list[Entry] = []
         self._early: deque[Outcome] = deque(maxlen=MOST_EARLY_OUTCOMES)
@@ -52,18 +55,28 @@ class Ledger:
         covered = [[False] * len(record.voting)] * len(record.voting)
         if self._entries:
             last = self._entries[-1]
-            held = (last.record.case.stamps == record.case.stamps).tolist() * 2
-            for channel in compress(range(len(held)), held):
-                covered[channel] = last.covered[channel]
+            before, now = last.record.case.stamps.tolist(), record.case.stamps.tolist()
+            for source in compress(range(len(now)), map(eq, before, now)):
+                for channel in (source, len(now) + source):
+                    covered[channel] = last.covered[channel]
         self._stamps.append(record.case.stamp_ns)
         self._entries.append(Entry(record, trace, covered))
         if len(self._entries) > self._capacity:
             del self._stamps[0], self._entries[0]
+            self._dropped = True
         if not self._early:
             return []
         waiting = list(self._early)
         self._early.clear()
         return [graded for outcome in waiting for graded in self.grade(outcome)]
+
+    def too_late(self, outcome: Outcome) -> str:
+        """What to tell the user if all decisions that it is about have been dropped."""
+        last_ns = outcome.start_ns if outcome.end_ns is None else outcome.end_ns
+        if not self._dropped or last_ns >= self._stamps[0] - self._tolerance_ns:
+            return ""
+        kept = f"only the last {self._capacity} decisions wait for theirs"
+        return f"one came too late, as {kept}{self._advice}"
 
     def grade(self, outcome: Outcome) -> list[tuple[Entry, Grade]]:
         """The decisions of which this outcome says something new."""

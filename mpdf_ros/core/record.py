@@ -74,11 +74,3 @@ class Record:
             for source in range(count)
             if later[count + source] > earlier[count + source]
         )
-
-    def stages(self) -> tuple[Flags, Floats]:
-        """The channels and the vote before each round that changed them, and at the end."""
-        rounds = [step for step in self.rounds if (step.voting != self.voting).any()]
-        return (
-            np.array([*(step.voting for step in rounds), self.voting]),
-            np.array([*(step.probabilities for step in rounds), self.decision.probabilities]),
-        )

@@ -53,12 +53,12 @@ class Beliefs:
         return self._margin.worth(case.opinions)
 
     def observe(self, case: Case, masks: Flags, probabilities: Floats) -> Trace:
-        """Take in a decided case, with the (R, 2N) masks and (R, C) votes of its rounds."""
+        """Take in a decided case, with the (1, 2N) mask and (1, C) probabilities of its vote."""
         lesson = None
         if isinstance(self._vote, LearnedVote):
-            final = self._monitor.unmuted(case.opinions, masks[-1:])[0]
+            final = self._monitor.unmuted(case.opinions, masks)
             lesson = self._vote.observe(
-                case.opinions, final, probabilities[-1], self._persistence.value
+                case.opinions, final, probabilities[0], self._persistence.value
             )
         self._recent.append(case)
         if len(self._recent) == LENGTH:

@@ -50,7 +50,8 @@ class LearnedVote:
         self._pool = Pool(config)
         self._taught = TaughtVote(sources, labels)
         self._caution = None if self._safe is None else Caution(self._safe, Costs(config))
-        self._first = np.arange(2 * sources) < sources
+        self._stages = np.arange(2 * sources) < np.array([[sources], [2 * sources]])
+        """The first opinions, and all."""
         self._standing = np.ones(sources)
         self._serial = 0
 
@@ -68,11 +69,11 @@ class LearnedVote:
         remembered = self.memory.recall(present, self.memory.past, self.trust.overall)
         return self._caution.no_later(remembered, present) if self._caution else remembered
 
-    def observe(self, opinions: Floats, final: Flags, vote: Floats, persistence: float) -> Lesson:
-        """Take in a decided case, with the (2N,) mask and (C,) probabilities of its final vote."""
-        masks, voting = final[None], final.tolist()
+    def observe(self, opinions: Floats, masks: Flags, vote: Floats, persistence: float) -> Lesson:
+        """Take in a decided case, with the (1, 2N) mask and (C,) probabilities of its final vote."""
+        (voting,) = masks.tolist()
         if any(voting[self._sources :]) and any(voting[: self._sources]):
-            masks = np.array([final & self._first, final])
+            masks = self._stages & masks
         self._serial += 1
         lesson = Lesson(
             self._serial,
