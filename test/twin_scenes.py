@@ -1,0 +1,95 @@
+"""Runs of the real arbiter that between them take every branch of the compiled twins."""
+
+from dataclasses import replace
+
+import numpy as np
+
+import scenes
+from mpdf_ros.adapters.classes import as_distribution
+from mpdf_ros.config import with_changes
+from mpdf_ros.core.arbiter import Arbiter
+from mpdf_ros.core.beliefs import pool
+from mpdf_ros.core.driving import drive
+from mpdf_ros.core.events import Opinion, Outcome
+from mpdf_ros.policy import load_policy
+from mpdf_ros.training.simulator import PERIOD_NS, Run, with_fault
+from opinions import opinions_of, world
+
+
+def robot(instants, sources, labels, stay=1, faults=()):
+    """Each of the faults strikes another source, a third of the way in."""
+    truth, first = world(0, instants, sources, labels, stay=stay)
+    rng = np.random.default_rng(1)
+    refined = opinions_of(rng, truth, sources, labels, skill=3)[None]
+    first[rng.random(first.shape[:2]) < 0.05] = 0
+    run = Run(truth, first, refined, rng.random(instants) < 0.9)
+    for source, fault in enumerate(faults):
+        run = with_fault(run, rng, fault, [source], slice(instants // 3, None))
+    return run
+
+
+def play(run, settings=None, change=lambda event: event):
+    config = with_changes(run.config(), settings or {})
+    arbiter = Arbiter(config, load_policy())
+    events = [(now_ns, change(event)) for now_ns, event in run.events(config)]
+    for half in (events[: len(events) // 2], events[len(events) // 2 :]):
+        list(drive(arbiter, half))
+        for array in arbiter.arrays().values():  # as if its state were loaded, for other labels
+            if "label" in array.axes:
+                axes = [place for place, axis in enumerate(array.axes) if axis == "label"]
+                array.values[...] = np.roll(array.values, 1, axes)
+
+
+def failing_sources():
+    """Long enough for new precedents to replace old ones."""
+    play(robot(1400, 6, 4, faults=["frozen", "copy", "wrong"]))
+
+
+def hazards():
+    """A world that persists, with costs, and outcomes that are selective or only say "wrong"."""
+
+    def vary(event):
+        if isinstance(event, Outcome) and (turn := event.start_ns // PERIOD_NS % 9) < 2:
+            return replace(event, origin="bumper") if turn else replace(event, labels=())
+        return event
+
+    settings = {
+        "safe_label": "label_0",
+        "costs": {"label_0": 3},
+        "sources.source_1.one_sided": True,
+        "outcomes.hindsight.bumper": {"topic": "/bumper", "labels": ["label_0", "label_1"]},
+    }
+    play(robot(600, 3, 3, stay=15, faults=["lagging"]), settings, vary)
+
+
+def many_labels():
+    """With top-5 opinions, some of them malformed, and a slow source whose opinion is held."""
+
+    def vary(event):
+        if not isinstance(event, Opinion):
+            return event
+        instant = event.stamp_ns // PERIOD_NS
+        top = event.probabilities * (event.probabilities >= np.sort(event.probabilities)[-5])
+        spoilt = [top[1:], -top, 2 * top, top * np.nan][instant % 4]
+        if event.source == "source_0":
+            return replace(event, probabilities=spoilt) if instant % 3 else event
+        return replace(event, probabilities=top / top.sum())
+
+    play(robot(120, 3, 70), {"sources.source_0.max_age_ms": 500}, vary)
+
+
+def objects():
+    scenes.Run(scenes.timed(scenes.street(150)))
+
+
+def scores():
+    for _ in range(40):
+        for given in ([0.2, 0.6], [0, 0], [1.5, 0], [-0.1, 1], [np.nan, 1], [1, 0]):
+            as_distribution(given)
+
+
+def drifted():
+    """The definition changes and its twin does not."""
+    play(robot(20, 3, 3))
+    pool.DOUBT *= 1.05
+    play(robot(60, 3, 3))
