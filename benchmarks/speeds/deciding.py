@@ -7,6 +7,8 @@ from river import linear_model, optim
 
 from benchmarks.playing import decisions, recorded_run
 from benchmarks.speeds.turns import microseconds
+from mpdf_ros.core.beliefs import Beliefs
+from mpdf_ros.core.case import Case, Grade
 from mpdf_ros.training.simulator import OUTCOME_LAG
 
 
