@@ -4,9 +4,11 @@ Each is a whole process, and they take turns. Start-up is the same command on a 
 instants. A figure is the median of the turns.
 """
 
+import os
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -69,8 +71,15 @@ def _beside_rosbags(targets, scratch, few):
 
 
 def _ten_times(targets, scratch, few):
-    folders = few, _simulated(scratch, MANY), _simulated(scratch, 10 * MANY)
-    start, short, long = _in_turns([_replay(folder, scratch) for folder in folders], 3)
+    """The long replay and the short ones share a core, so a busy machine slows both alike."""
+    short_run, long_run = (_replay(_simulated(scratch, n), scratch) for n in (MANY, 10 * MANY))
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    with ThreadPoolExecutor(1) as beside:
+        running = beside.submit(_cost, long_run)
+        short, start = _in_turns([short_run, _replay(few, scratch)], 8)
+        long = running.result()
+    os.sched_setaffinity(0, cores)
     figures = f"{short.cpu_s:.1f}, {long.cpu_s:.1f}; {short.peak_mib:.0f}, {long.peak_mib:.0f}"
     targets.note(f"replaying {MANY:,} and {10 * MANY:,} instants, CPU s; peak MiB", figures)
     growth = (long.cpu_s - start.cpu_s) / (short.cpu_s - start.cpu_s)
@@ -79,7 +88,7 @@ def _ten_times(targets, scratch, few):
 
 
 def _replay(folder, scratch):
-    files = "--config", folder / "config.yaml", "--out", scratch / "decisions.jsonl"
+    files = "--config", folder / "config.yaml", "--out", scratch / f"{folder.name}.jsonl"
     return "-m", "mpdf_ros", "replay", folder / "bag", *files
 
 
@@ -87,12 +96,13 @@ def _read(folder):
     return "-c", READ, folder / "bag"
 
 
-def _in_turns(commands, turns):
-    def cost(command):
-        words = [sys.executable, "-c", MEASURE, sys.executable, *map(str, command)]
-        return [float(figure) for figure in subprocess.check_output(words).split()]
+def _cost(command):
+    words = [sys.executable, "-c", MEASURE, sys.executable, *map(str, command)]
+    return Cost(*map(float, subprocess.check_output(words).split()))
 
-    costs = [[cost(command) for command in commands] for _ in range(turns)]
+
+def _in_turns(commands, turns):
+    costs = [[_cost(command) for command in commands] for _ in range(turns)]
     return [Cost(*figures) for figures in np.median(costs, axis=0)]
 
 
