@@ -31,9 +31,11 @@ class BadMessage(Exception):
         self.rest = rest
 
 
+class TooMany(BadMessage):
+    """A message has more than `MAX_ELEMENTS`."""
+
+
 def refuse_too_many(count: int) -> None:
     """Call it before the work for each element, so that no message takes many deadlines."""
     if count > MAX_ELEMENTS:
-        raise BadMessage(
-            f"a message may have at most {MAX_ELEMENTS} classes, detections or numbers"
-        )
+        raise TooMany(f"a message may have at most {MAX_ELEMENTS} classes, detections or numbers")

@@ -8,16 +8,32 @@ import gc
 import importlib
 import pkgutil
 import sys
+from typing import Annotated
 
 import typer
 
+from mpdf_ros import __version__
 from mpdf_ros.errors import InputError
 from mpdf_ros.escaping import printable
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"mpdf {__version__}")
+        raise typer.Exit
+
+
+def _mpdf(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the release and exit.")
+    ] = False,
+) -> None:
+    """Settle disagreements between a robot's sensors."""
+
+
 def build_app() -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-    app.callback(help="Settle disagreements between a robot's sensors.")(lambda: None)
+    app.callback()(_mpdf)
     for module in pkgutil.iter_modules(__path__):
         if not module.name.startswith("_"):
             importlib.import_module(f"{__name__}.{module.name}").register(app)

@@ -7,6 +7,7 @@ from mpdf_ros.config import Config, load_config, parse_overrides, with_changes
 from mpdf_ros.errors import InputError
 from mpdf_ros.replay.console import progress, warn
 from mpdf_ros.replay.recording import Recording
+from mpdf_ros.storage.atomic import refuse_overwriting
 
 
 def open_recording(
@@ -38,6 +39,15 @@ def open_playback(
 ) -> Playback:
     recording = open_recording(path, truth, distro, msg_dir)
     return Playback(recording, config_for(recording, config_path, settings), state, learning)
+
+
+def check_output(output: Path | None, config: Config, *inputs: Path | None) -> None:
+    """Before the work begins. The config's policy is an input too."""
+    if output is None:
+        return
+    if output.is_dir():
+        raise InputError(f"{output} is a folder; name a file to write")
+    refuse_overwriting(output, Path(config.deliberation.policy).expanduser(), *inputs)
 
 
 def refuse_objects(command: str, playback: Playback) -> None:

@@ -43,21 +43,19 @@ def compare(
 ) -> None:
     """List where two configs or policies decide differently. Exits with 1 on a regression."""
     from mpdf_ros.analysis import compare as comparing
-    from mpdf_ros.cli._opening import config_for, open_playback, refuse_objects
+    from mpdf_ros.cli._opening import check_output, config_for, open_playback, refuse_objects
     from mpdf_ros.replay.console import plain_console
-    from mpdf_ros.storage.atomic import refuse_overwriting
 
     if not (new_config or new_settings):
         raise InputError("say what to compare with: --new-config FILE, or --new-set KEY=VALUE")
     if math.isnan(tolerance + (compute_tolerance or 0)):
         raise InputError("a tolerance must be a number")
-    if out:
-        refuse_overwriting(out, path, config_path, new_config, truth, load_state)
     old = open_playback(path, config_path, settings, truth, distro, msg_dir, load_state, learning)
     changes = [*(settings or ()), *(new_settings or ())]
     new = replace(old, config=config_for(old.recording, new_config or config_path, changes))
     for playback in (old, new):
         refuse_objects("compare", playback)
+        check_output(out, playback.config, path, config_path, new_config, truth, load_state)
     comparison = comparing.compare(old, new)
     regressions = comparison.regressions(comparing.Tolerance(tolerance, compute_tolerance, exact))
     if out:

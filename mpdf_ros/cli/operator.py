@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mpdf_ros.errors import InputError
+from mpdf_ros.escaping import printable
 
 if TYPE_CHECKING:
     from mpdf_ros.nodes.console import Console
@@ -32,7 +33,7 @@ def operator(
 
         with open_console(arbiter, wait) as console:
             if answer is not None:
-                print(console.answer(answer, hold))
+                _say(console.answer(answer, hold))
                 return
             print(f"Waiting for {arbiter} to ask. Ctrl-C ends this.", flush=True)
             try:
@@ -42,19 +43,24 @@ def operator(
                 print()
 
 
+def _say(text: str) -> None:
+    """Names and labels come from another machine."""
+    print(printable(text, keep="\n"), flush=True)
+
+
 def _converse(console: "Console", hold_s: float) -> None:
     from mpdf_ros.nodes.console import describe
 
     request = console.next_request()
-    print(f"\n{describe(request)}")
+    _say(f"\n{describe(request)}")
     labels = request.decision.labels
     shown = ", ".join(labels[:20]) + (", ..." if len(labels) > 20 else "")
-    while typed := input(f"Which is it ({shown})? Enter skips: ").strip():
+    while typed := input(f"Which is it ({printable(shown)})? Enter skips: ").strip():
         alike = [label for label in labels if label.casefold() == typed.casefold()]
         label = alike[0] if len(alike) == 1 else typed
         try:
-            print(console.answer(label, hold_s, request), flush=True)
+            _say(console.answer(label, hold_s, request))
         except InputError as error:
-            print(error, flush=True)
+            _say(str(error))
         if label in labels:
             return

@@ -27,20 +27,18 @@ def replay(
     msg_dir: options.MsgDir = None,
 ) -> None:
     """Decide every instant of a recording, and compare the result with simpler ways."""
-    from mpdf_ros.cli._opening import config_for, open_recording
+    from mpdf_ros.cli._opening import check_output, config_for, open_recording
     from mpdf_ros.policy import load_policy
     from mpdf_ros.replay import run
     from mpdf_ros.replay.console import plain_console
     from mpdf_ros.storage import state
-    from mpdf_ros.storage.atomic import refuse_overwriting
 
-    refuse_overwriting(out, path, config_path, truth, load_state, save_state, out_bag)
-    if save_state:
-        refuse_overwriting(save_state, path, config_path, truth, out_bag)
+    if out_bag and any(out_bag.resolve() in f.resolve().parents for f in (out, save_state) if f):
+        raise InputError(f"--out-bag {out_bag} holds only the bag; write the other files elsewhere")
     recording = open_recording(path, truth, distro, msg_dir)
     config = config_for(recording, config_path, settings)
-    for output in filter(None, (out, save_state)):
-        refuse_overwriting(output, Path(config.deliberation.policy).expanduser())
+    check_output(out, config, path, config_path, truth, load_state, save_state, out_bag)
+    check_output(save_state, config, path, config_path, truth, out_bag)
     live = recording.repeats(config)
     if live and load_state:
         raise InputError("--load-state: a journal starts from the state that it recorded")

@@ -31,22 +31,21 @@ def report(
     require_extra("report", "tools", "plotly", "jinja2")
     from mpdf_ros.analysis.report.page import Origin, write_page
     from mpdf_ros.analysis.report.sweep import Sweep, sweep_budgets
-    from mpdf_ros.cli._opening import open_playback
+    from mpdf_ros.cli._opening import check_output, open_playback
     from mpdf_ros.escaping import printable
-    from mpdf_ros.storage.atomic import refuse_overwriting
 
-    refuse_overwriting(out, path, config_path, truth, load_state)
     playback = open_playback(
         path, config_path, settings, truth, distro, msg_dir, load_state, learning
     )
-    options = {
+    check_output(out, playback.config, path, config_path, truth, load_state)
+    given = {
         "--config": config_path,
         "--truth": truth,
         "--load-state": load_state,
         "--distro": distro,
         "--msg-dir": msg_dir,
     }
-    arguments = [str(path), *(str(word) for pair in options.items() if pair[1] for word in pair)]
+    arguments = [str(path), *(str(word) for pair in given.items() if pair[1] for word in pair)]
     arguments += [word for setting in settings or () for word in ("--set", setting)]
     arguments += [] if learning else ["--no-learning"]
     origin = Origin(str(path), playback.policy.name, playback.policy.digest, arguments)

@@ -55,10 +55,10 @@ def tune(
     from mpdf_ros.analysis.tune import rewrite, search, space, tuning
     from mpdf_ros.analysis.tune.aim import parse_aim
     from mpdf_ros.analysis.tune.bench import Bench, split
-    from mpdf_ros.cli._opening import open_playback, refuse_objects
+    from mpdf_ros.cli._opening import check_output, open_playback, refuse_objects
     from mpdf_ros.config import parse_overrides
     from mpdf_ros.replay.console import plain_console
-    from mpdf_ros.storage.atomic import refuse_overwriting, replacing
+    from mpdf_ros.storage.atomic import replacing
 
     aim, pinned = parse_aim(aim_text), parse_overrides(settings or ())
     recordings = [*paths, *(judge_on or ())]
@@ -66,13 +66,13 @@ def tune(
         raise InputError("a recording is given twice")
     if truths and len(truths) != len(recordings):
         raise InputError(f"give --truth once for each of the {len(recordings)} recordings")
-    refuse_overwriting(out, *recordings, *(truths or ()), load_state)
     playbacks = [
         open_playback(path, config_path, settings, truth, distro, msg_dir, load_state, learning)
         for path, truth in zip_longest(recordings, truths or ())
     ]
     config = playbacks[0].config
     refuse_objects("tune", playbacks[0])
+    check_output(out, config, *recordings, *(truths or ()), load_state)
     searched = space.build_space(config, searches or (), pinned)
     finds_threshold = space.THRESHOLD not in {**pinned, **searched}
 

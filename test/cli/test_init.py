@@ -2,9 +2,20 @@ import pytest
 from typer.testing import CliRunner
 
 from example_bags import LABELS, MS, ground, opinions, truths, write_entries, write_undefined
-from example_messages import DETECTIONS, NOW, OWN_TYPES, STRING, detection, types
+from example_messages import (
+    CLASSIFICATION,
+    DETECTIONS,
+    NOW,
+    OWN_TYPES,
+    STRING,
+    detection,
+    results,
+    types,
+)
+from mpdf_ros.adapters.reading import MAX_ELEMENTS
 from mpdf_ros.cli import build_app
 from mpdf_ros.config import load_config
+from mpdf_ros.config.inputs import MAX_MESSAGE_BYTES
 from mpdf_ros.core.events import Malformed, Opinion
 from mpdf_ros.errors import InputError
 from mpdf_ros.replay.bags import open_bag
@@ -159,6 +170,19 @@ def test_a_topic_that_cannot_be_decoded_is_left_out_with_advice(tmp_path):
     mpdf("init", write_undefined(tmp_path / "bag", entries, types()), "--out", tmp_path / "c.yaml")
     assert list(load_config(tmp_path / "c.yaml").sources) == ["a"]
     assert "--msg-dir" in (tmp_path / "c.yaml").read_text()
+
+
+def test_messages_past_a_limit_cost_only_themselves(tmp_path):
+    crowd = {"results": results(dict.fromkeys(map(str, range(MAX_ELEMENTS + 1)), 0.0))}
+    entries = [
+        *opinions("/a"),
+        ("/a", CLASSIFICATION, NOW + 10**9, crowd),
+        ("/huge", STRING, NOW, {"data": " " * MAX_MESSAGE_BYTES}),
+    ]
+    output = mpdf("init", write_entries(tmp_path / "bag", entries), "--out", tmp_path / "c.yaml")
+    assert load_config(tmp_path / "c.yaml").labels == LABELS
+    assert "source a" in output
+    assert "at most 4 MiB" in (tmp_path / "c.yaml").read_text()
 
 
 def test_an_earlier_config_is_kept(init, tmp_path):

@@ -1,15 +1,17 @@
 import json
+import shutil
 
 import pytest
 from rosbags.highlevel import AnyReader
-from typer.testing import CliRunner
 
 from example_bags import LABELS, opinions, write_entries
 from example_messages import DETECTIONS, NOW, detection
+from mpdf_ros import __version__
 from mpdf_ros.adapters.detections import corners
-from mpdf_ros.cli import build_app
 from mpdf_ros.errors import InputError
+from mpdf_ros.policy import SHIPPED
 from mpdf_ros.replay.bags import open_bag
+from planted_robot import mpdf
 
 CONFIG = f"labels: [{', '.join(LABELS)}]\nsources: {{a: {{topic: /a}}}}\n"
 
@@ -21,10 +23,7 @@ def replay(tmp_path, monkeypatch):
     (tmp_path / "config.yaml").write_text(CONFIG)
     (tmp_path / "truth.csv").write_text("Time;Label\r\n0,1;Grass\r\n1,2;Mud\r\n")
 
-    def run(*words):
-        return CliRunner().invoke(build_app(), ["replay", "bag", *words], catch_exceptions=False)
-
-    return run
+    return lambda *words: mpdf("replay", "bag", *words)
 
 
 def test_decisions_are_written_as_a_bag_that_another_reader_opens(replay, tmp_path):
@@ -43,7 +42,7 @@ def test_fused_objects_are_written_with_their_boxes(tmp_path, monkeypatch):
     car = {"header": {"stamp": NOW}, "detections": [detection("car", 0.9, x=30, y=20, size=10)]}
     write_entries(tmp_path / "bag", [("/a", DETECTIONS, NOW, car)])
     for words in (["init", "bag"], ["replay", "bag", "--config=config.yaml", "--out-bag=out"]):
-        CliRunner().invoke(build_app(), words, catch_exceptions=False)
+        mpdf(*words)
     (message,) = open_bag("out").messages(["/arbiter/objects_2d", "/arbiter/objects_3d"])
     (fused,) = message.content.detections
     assert fused.results[0].hypothesis.class_id == "car"
@@ -56,6 +55,8 @@ def test_fused_objects_are_written_with_their_boxes(tmp_path, monkeypatch):
         (["--out-bag", "bag"], "never overwritten"),
         (["--truth", "truth.csv", "--out", "truth.csv"], "one of the inputs"),
         (["--set", "deliberation.policy=own.onnx", "--out", "own.onnx"], "one of the inputs"),
+        (["--out", "out/log.jsonl", "--out-bag", "out"], "holds only the bag"),
+        (["--save-state", "bag/.."], "is a folder"),
         (["--truth", "config.yaml", "--out-bag", "out"], "found no header"),
         (["--set", "sources.a.field=nope", "--out-bag", "out"], "no message gave an opinion"),
     ],
@@ -73,3 +74,19 @@ def test_a_mistake_leaves_every_file_as_it_was(replay, tmp_path, words, cause):
 def test_a_bag_needs_a_config(replay):
     with pytest.raises(InputError, match="'mpdf init bag' writes one"):
         replay()
+
+
+@pytest.mark.parametrize(
+    "words", [["report"], ["compare", "--new-set=deadline_ms=50"], ["tune", "--aim=least error"]]
+)
+def test_no_tool_writes_over_the_policy(replay, tmp_path, words):
+    pytest.importorskip("plotly")
+    pytest.importorskip("optuna")
+    own = shutil.copyfile(SHIPPED, tmp_path / "own.onnx")
+    run = "bag", "--config=config.yaml", f"--set=deliberation.policy={own}"
+    with pytest.raises(InputError, match="one of the inputs"):
+        mpdf(*words, *run, "--out", own)
+
+
+def test_the_release_can_be_asked_for():
+    assert mpdf("--version").output == f"mpdf {__version__}\n"

@@ -51,10 +51,10 @@ def _parse_time(text: str) -> Moment:
         seconds = sum(Decimal(part) * 60**place for place, part in enumerate(parts))
         return Moment(int(seconds * SECOND_NS), False)
     try:
-        when = datetime.fromisoformat(text.replace("Z", "+00:00"))
-    except ValueError:
+        since_1970 = datetime.fromisoformat(text.replace("Z", "+00:00")).timestamp()
+    except (ValueError, OverflowError):
         raise InputError(
             f"--at {text}: give the time into the recording (95.5 or 1:35.5), "
             "or a date and time (2025-06-01T14:32:05)"
         ) from None
-    return Moment(round(when.timestamp() * 1e6) * 1000, True)
+    return Moment(round(since_1970 * 1e6) * 1000, True)

@@ -1,6 +1,7 @@
 """An incident in words: who said what, what each was worth, and what the agents did."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
@@ -11,10 +12,13 @@ from mpdf_ros.analysis.explain.what_if import WhatIf
 from mpdf_ros.analysis.text import clock, listed, percent, say, say_points
 from mpdf_ros.config import config_hash
 from mpdf_ros.core.arrays import Floats
+from mpdf_ros.core.effects import Decision
 from mpdf_ros.core.record import Action
 
 YEAR_2000_NS = 946_684_800 * 10**9
 """An earlier stamp counts from a boot or from the start of a simulation, and is no date."""
+ROUNDING = 1e-4
+"""A robot and a laptop may add up a vote in another order."""
 
 
 def tell(console: Console, incident: Incident) -> None:
@@ -137,8 +141,16 @@ def _origin(incident: Incident) -> Iterator[str]:
         yield f"Since the journal began, parameters had changed: {changes}."
     if published == decision:
         yield "Replayed from the journal's checkpoint, it is exactly what the node published."
+    elif published and _same_but_for_rounding(published, decision):
+        yield "Replayed from the journal, it is what the node published, but for rounding."
     elif published:
         yield (
             f"This replay differs from what the node published: {published.status}, "
             f"{published.label}, at {percent(published.confidence)}."
         )
+
+
+def _same_but_for_rounding(one: Decision, other: Decision) -> bool:
+    rest = replace(one, confidence=other.confidence, probabilities=other.probabilities)
+    near = np.allclose(one.probabilities, other.probabilities, rtol=0, atol=ROUNDING)
+    return rest == other and near

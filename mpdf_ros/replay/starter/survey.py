@@ -12,9 +12,10 @@ import numpy as np
 from mpdf_ros.adapters.classes import ROUNDING
 from mpdf_ros.adapters.detections import hypotheses
 from mpdf_ros.adapters.paths import as_text
-from mpdf_ros.adapters.reading import BadMessage, Signal
+from mpdf_ros.adapters.reading import BadMessage, Signal, TooMany
 from mpdf_ros.adapters.section import kind_of
 from mpdf_ros.adapters.stamps import clock_fault, header_stamp_ns
+from mpdf_ros.config.inputs import TOO_LARGE
 from mpdf_ros.config.schema import MAX_LABELS
 from mpdf_ros.errors import InputError
 from mpdf_ros.replay.bags import MAX_UNDECODED, Bag, Message, Topic
@@ -123,10 +124,12 @@ def survey_bag(bag: Bag, named: Collection[str] = ()) -> tuple[list[Survey], dic
     others = [name for name in surveys if name not in naming]
     for messages in (bag.messages(naming), bag.messages(others, SAMPLE)):
         for message in messages:
-            if message.content is None or message.topic in unreadable:
+            if message.problem or message.topic in unreadable:
                 continue
             try:
                 surveys[message.topic].add(message)
+            except TooMany:
+                continue  # as a replay would skip it
             except (AttributeError, TypeError, ValueError, BadMessage):
                 unreadable[message.topic] = "its layout is unusual; read it with 'field'"
     return [survey for name, survey in surveys.items() if name not in unreadable], unreadable
@@ -152,5 +155,7 @@ def _try(bag: Bag, topic: Topic) -> Survey | None:
         score_field = next((name for name in SCORE_FIELDS if name in fields), "")
         survey = Survey(topic, "class", class_field, score_field)
     if survey:  # one topic of another layout must not end the reading of the rest
-        any(message.content for message in bag.messages([topic.name], MAX_UNDECODED))
+        problems = {message.problem for message in bag.messages([topic.name], MAX_UNDECODED)}
+        if problems == {TOO_LARGE}:
+            raise InputError(f"{topic.name} cannot be read: {TOO_LARGE}")
     return survey

@@ -1,9 +1,12 @@
+import io
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from rich.console import Console
 
-from mpdf_ros.analysis.explain import Moment, find_incident, parse_moment
+from mpdf_ros.analysis.explain import Moment, find_incident, parse_moment, tell
 from mpdf_ros.analysis.explain.what_if import WhatIf
 from mpdf_ros.config import config_hash, with_changes
 from mpdf_ros.core import events
@@ -148,6 +151,17 @@ def test_an_incident_replays_exactly_from_the_middle_of_a_journal(journal):
     assert mpdf("audit", journal).stdout.startswith(f"{len(published)} decisions")
 
 
+@pytest.mark.parametrize(("off", "verdict"), [(1e-6, "but for rounding"), (0.01, "differs")])
+def test_a_replay_that_only_rounds_otherwise_is_told_apart(brief_robot, off, verdict):
+    incident = find_incident(brief_robot.playback(), at(5))
+    decision = incident.record.decision
+    moved = tuple(probability + off for probability in decision.probabilities)
+    incident.published = replace(decision, probabilities=moved)
+    console = Console(file=io.StringIO())
+    tell(console, incident)
+    assert verdict in console.file.getvalue()
+
+
 def test_a_time_outside_the_recording_is_refused_with_the_nearest(brief_robot):
     with pytest.raises(InputError, match=r"no decision near that time; the nearest is --at 0:03.9"):
         brief_robot.mpdf("explain", "--at", "10:00")
@@ -160,6 +174,12 @@ def test_times_are_read_as_people_write_them():
     stamp = Moment(START_NS + 100 * MS, True)
     assert parse_moment(None, "1700000000.1") == parse_moment(None, str(stamp.ns)) == stamp
     assert parse_moment("2023-11-14T22:13:20.100Z", None) == stamp
-    for wrong in (("noon", None), ("-1", None), (None, "1e9"), ("1", "1")):
+    for wrong in (
+        ("noon", None),
+        ("0001-01-01T00:00", None),
+        ("-1", None),
+        (None, "1e9"),
+        ("1", "1"),
+    ):
         with pytest.raises(InputError):
             parse_moment(*wrong)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from example_bags import opinions, truths, write_entries
 from mpdf_ros.analysis.text import clock
 from mpdf_ros.config import load_config
 from mpdf_ros.errors import InputError
@@ -95,6 +96,20 @@ def test_markup_in_names_stays_text_and_the_command_shown_works(browser, markup_
     assert report.problems == []
     _, *command = shlex.split(page.text_content("#decision code"))
     assert f"At {clock(row * 10**8)} the arbiter" in mpdf(*command).stdout
+
+
+def test_markup_in_a_topic_stays_text(browser, tmp_path):
+    topic = "/</script><img src=x onerror=alert(1)>"
+    bag = write_entries(tmp_path / "bag", [*opinions(topic), *truths()])
+    config, out = tmp_path / "config.yaml", tmp_path / "report.html"
+    mpdf("init", bag, "--out", config)
+    (source,) = load_config(config).sources
+    setting = f"sources.{source}.topic={topic}"
+    mpdf("report", bag, "--config", config, "--set", setting, "--out", out)
+    report = Report(browser, out)
+    assert setting in shlex.split(report.page.text_content("#decision code"))
+    assert report.page.locator("img").count() == 0
+    assert report.problems == []
 
 
 def test_one_decision_with_no_outcome_makes_a_page(browser, history, tmp_path):
