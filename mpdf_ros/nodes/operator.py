@@ -2,13 +2,13 @@
 
 from rclpy.node import Node
 
-from mpdf_msgs.msg import Hypothesis, OperatorRequest
+from mpdf_msgs.msg import Decision, Hypothesis, OperatorRequest
 from mpdf_msgs.srv import AnswerOperator
 from mpdf_ros.config.section import check_label, nanoseconds
 from mpdf_ros.core.events import NewSubject, OperatorAnswer
 from mpdf_ros.core.record import Record
 from mpdf_ros.errors import InputError
-from mpdf_ros.nodes.decisions import to_message
+from mpdf_ros.nodes.decisions import fill
 from mpdf_ros.nodes.driver import Driver
 from mpdf_ros.nodes.qos import LATCHED
 from mpdf_ros.nodes.stamps import to_ns, to_time
@@ -42,7 +42,7 @@ class Operator:
             del self._open[next(iter(self._open))]
         self._publisher.publish(
             OperatorRequest(
-                decision=to_message(decision, self._config.labels),
+                decision=fill(Decision(labels=self._config.labels), decision),
                 expires=to_time(now_ns + nanoseconds(self._settings.expires_ms)),
                 evidence=[self._said(record, source) for source in decision.heard],
             )

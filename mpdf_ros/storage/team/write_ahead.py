@@ -29,6 +29,11 @@ INSERT INTO boot VALUES ('');
 PRAGMA user_version = {VERSION};
 COMMIT;
 """
+# REPLACE would write the index again too, which takes twice as long.
+SAVE = """
+INSERT INTO questions VALUES (?, ?, ?, ?) ON CONFLICT (instance)
+DO UPDATE SET packet = excluded.packet, deadline = excluded.deadline, safe = excluded.safe
+"""
 
 
 def this_boot() -> str:
@@ -65,7 +70,7 @@ class WriteAhead:
                 self._raise_ceiling(question.opener, question.expiry_ns + HEADROOM_NS)
             with self._db:
                 row = (question.instance, saved.packet, saved.deadline_wall_ns, saved.safe)
-                self._db.execute("REPLACE INTO questions VALUES (?, ?, ?, ?)", row)
+                self._db.execute(SAVE, row)
 
     def forget(self, effect: Forget) -> None:
         question = effect.question
