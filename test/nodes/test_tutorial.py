@@ -55,9 +55,8 @@ class Reader:
             case ["run", "mpdf_ros", executable]:
                 self.graph.start(executable).wait_for("of the last")
                 self.robot.decides(heard=["camera", "lidar", "sonar"], status="decided")
-            case ["topic", "echo", "--once", topic]:
-                (publisher,) = self.graph.node.get_publishers_info_by_topic(topic)
-                heard = self.graph.listen(import_type(publisher.topic_type), topic)
+            case ["topic", "echo", "--once", topic, type_name]:
+                heard = self.graph.listen(import_type(type_name), topic)
                 wait_until(lambda: heard, topic)
             case ["param", "set", self.robot.node, key, value]:
                 assert self.robot.set(parse_overrides([f"{key}={value}"])).successful
