@@ -10,8 +10,11 @@ import numpy as np
 
 from mpdf_ros.core.arrays import Flags, Floats, Integers, Learned
 from mpdf_ros.core.beliefs import Beliefs, Trace
+from mpdf_ros.core.beliefs.pool import OVERLAP
 from mpdf_ros.core.case import Case, Grade
 from mpdf_ros.twins import compiled
+
+TAUGHT = 0.98
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +28,10 @@ class ObjectBeliefs(Beliefs):
         opinions, shape = case.opinions, case.opinions.shape
         swapped, orders = swap_labels(opinions.reshape(-1, *shape[-2:]))
         shown = Case(case.stamp_ns, swapped.reshape(shape), case.heard, case.stamps)
-        return restore_labels(super().vote(shown, masks), swapped, orders)
+        votes = super().vote(shown, masks)
+        if (trust := self.trust) < TAUGHT:
+            votes = _untempered(votes, masks, 1 - trust)
+        return restore_labels(votes, swapped, orders)
 
     def observe(self, case: Case, masks: Flags, probabilities: Floats) -> Trace:
         (swapped,), (order,) = swap_labels(case.opinions[None])
@@ -43,6 +49,17 @@ class ObjectBeliefs(Beliefs):
             name: Learned(array.values, tuple("other" if a == "label" else a for a in array.axes))
             for name, array in super().arrays().items()
         }
+
+
+def _untempered(votes: Floats, masks: Flags, untaught: float) -> Floats:
+    """The untaught pool takes sources to err together, but false detections seldom coincide.
+
+    So its tempering is undone: p ^ (n ^ OVERLAP) for `n` sources, as far as it is `untaught`.
+    """
+    sources = masks.reshape(len(masks), 2, masks.shape[1] // 2).any(1).sum(1, keepdims=True)
+    powers = votes ** (np.maximum(sources, 1) ** (OVERLAP * untaught))
+    shares: Floats = powers / powers.sum(1, keepdims=True)
+    return shares
 
 
 @compiled

@@ -9,6 +9,7 @@ from mpdf_ros.core.deliberation import Deliberation
 from mpdf_ros.core.record import Action, Round
 from mpdf_ros.core.views import FEATURES
 from mpdf_ros.objects.frame import Frame
+from mpdf_ros.objects.leads import LEAST_GAIN
 from mpdf_ros.objects.panel import Panel
 from mpdf_ros.objects.store import Store
 
@@ -26,6 +27,7 @@ class FrameDeliberation(Deliberation):
         self.steps: dict[int, list[Round]] = {}
         """The rounds of each object that was contested."""
         super().__init__(council, case, due_ns)
+        self.unrefined = self.frame
 
     def vote(self) -> Floats:
         seen = self._store.sightings(self.case, self.voting)
@@ -43,7 +45,8 @@ class FrameDeliberation(Deliberation):
 
     def is_settled(self) -> bool:
         if self.untried and self.council.budget.share > 0:
-            return not (self.council.policy.eager or len(self._contested()))
+            has_lead = max(self._panel.leads.gains[i] for i in self.untried) > LEAST_GAIN
+            return not (self.council.policy.eager or has_lead or len(self._contested()))
         if self.pending:
             return False
         suspicion = self._panel.council.beliefs.suspicion.tolist()
@@ -62,6 +65,8 @@ class FrameDeliberation(Deliberation):
             scores[:, Action.REFINE] += (
                 np.maximum(step.bids[:-1], 0) * stakes[self.frame.labels[place]]
             )
+        bids = self._panel.leads.bids(scores[:, Action.REFINE], self.council.budget.share)
+        scores[:, Action.REFINE] = bids
         if self.council.policy.eager:
             scores = self.council.policy.scores(views)
         if len(self._conceded) > conceded:

@@ -11,6 +11,7 @@ from mpdf_ros.core.guard import Guard
 from mpdf_ros.core.views import Policy
 from mpdf_ros.objects.alignment import Alignment
 from mpdf_ros.objects.beliefs import ObjectBeliefs
+from mpdf_ros.objects.leads import Leads
 from mpdf_ros.objects.memory import Memory
 from mpdf_ros.objects.placing import Eye
 from mpdf_ros.objects.rig import Rig
@@ -64,6 +65,7 @@ class Panel:
         self.met = np.zeros(len(question.labels))
         """How many objects of each label there have lately been."""
         self.memory = Memory()
+        self.leads = Leads(len(config.sources))
         self.remembers = config.vote.memory
         self.next_id = 1
         self.no_stamps = np.zeros(self.count, np.int64)

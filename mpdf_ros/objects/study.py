@@ -12,6 +12,7 @@ from mpdf_ros.core.arrays import Flags, Floats, Integers
 from mpdf_ros.core.events import NewSubject
 from mpdf_ros.core.ledger import Entry
 from mpdf_ros.objects.frame import Frame
+from mpdf_ros.objects.leads import Leads
 from mpdf_ros.objects.matching import affinities, assign, least_hit
 from mpdf_ros.objects.memory import Memory
 from mpdf_ros.objects.panel import Panel
@@ -82,7 +83,7 @@ class Study:
         return learned
 
     def _drop_frames(self) -> None:
-        self._panel.memory = Memory()
+        self._panel.memory, self._panel.leads = Memory(), Leads(self._panel.recaller)
         self._waiting: deque[_Waiting] = deque()
         self._bytes = 0
         self._early: deque[Labels] = deque(maxlen=MOST_EARLY)
@@ -104,6 +105,7 @@ class Study:
         panel.met[:] = FORGET * panel.met + np.bincount(labels_of(probable), None, len(panel.met))
         self._frames += 1
         self._compare(frame)
+        self._follow_leads(published.talk.unrefined, frame)
         self._waiting.append(_Waiting(frame, record, entries, frame.asked.copy(), set()))
         self._bytes += frame.size
         while len(self._waiting) > self._most_frames or self._bytes > MOST_BYTES:
@@ -134,6 +136,17 @@ class Study:
             panel.alignments[channel].observe(frame.seen[channel].rows, drawn, panel.rig.camera)
         if self._frames % BY_PEERS_EVERY == 0:
             panel.shapes.compare(frame.table, drawn, solid)
+
+    def _follow_leads(self, unrefined: Frame, frame: Frame) -> None:
+        panel = self._panel
+        for source in panel.council.refinements.offering:
+            if panel.count + source not in frame.seen:
+                panel.leads.skip(source)
+                continue
+            added = frame.confidences.copy()
+            added[: len(unrefined.asked)] -= unrefined.confidences * unrefined.asked
+            saw = frame.evidence.saw[:, panel.count + source]
+            panel.leads.follow(source, added[saw], panel.stakes[frame.labels[saw]])
 
     def _grade(self, labels: Labels) -> GradedFrame | None:
         self._last_labels = labels

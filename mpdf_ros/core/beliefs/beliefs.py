@@ -84,10 +84,14 @@ class Beliefs:
         return self._monitor.suspicion
 
     @property
+    def trust(self) -> float:
+        """How far what outcomes taught has taken over from the untaught vote, from 0 to 1."""
+        return 1.0 if isinstance(self._vote, SimpleVote) else self._vote.trust.overall
+
+    @property
     def verified(self) -> bool:
         """Whether enough recent outcomes back the confidence."""
-        applies = isinstance(self._vote, SimpleVote) or self._vote.trust.overall > 0.5
-        return applies and self._outcomes.item() >= VERIFIED_BY
+        return self.trust > 0.5 and self._outcomes.item() >= VERIFIED_BY
 
     def forget_recent(self) -> None:
         """Drop the memory of the last cases, and keep what was learned."""
