@@ -78,7 +78,7 @@ class ObjectArbiter(Arbiter):
             if state not in ("dead", "off_clock", "late", "blind") or i in self._on_call:
                 state, reason = learned[i].state, learned[i].reason
             if state != "dead":
-                state, reason = self._remarks.trouble(f"sources.{status.name}") or (state, reason)
+                state, reason = self._remarks.source_trouble(status.name) or (state, reason)
             graded, own, team = self.study.sample.learner.credit[i].tolist()
             credit = {"own_credit": own / max(graded, 1), "team_credit": team / max(graded, 1)}
             found.append(replace(status, state=state, reason=reason, graded=int(graded), **credit))
@@ -109,26 +109,28 @@ class ObjectArbiter(Arbiter):
             text = f"{key}: a message had {len(event.scores)} detections; the best 1,000 are used"
             effects += self.watch.once(f"{key} flood", text)
             event = best(event)
-        channel = panel.channels.get(key)
-        aligned = channel is None or panel.alignments[channel].error_deg is None
-        if event.boxes is not None and channel is not None:
+        if key in panel.channels:
+            opinion = self._hold(panel.channels[key], event)
+            effects += self._remarks.on(event, self.watch)
+            return effects + super().apply(screen(opinion, self.config), now_ns)
+        seen = panel.eyes[key].place(event)
+        # An object whose box was left out would be learned as a false alarm.
+        if seen is not None and len(event.scores) == len(given.scores):
+            self._take_labels(Labels(key, event.stamp_ns, seen))
+        return effects + self._remarks.on(event, self.watch)
+
+    def _hold(self, channel: int, event: events.Detections) -> events.Opinion | events.Refinement:
+        """Keep what a detector saw, and give its opinion of the zone."""
+        panel, opinion = self.panel, None
+        if event.boxes is not None:
             panel.rig.note_image(event.frame)
-        seen = panel.eyes[key].place(event, aligned)
-        effects += self._remarks.on(event, self.watch)
-        if channel is None:
-            # An object whose box was left out would be learned as a false alarm.
-            if seen is not None and len(event.scores) == len(given.scores):
-                self._take_labels(Labels(key, event.stamp_ns, seen))
-            return effects
-        if seen is not None:
+        seen = panel.eyes[event.key].place(event, panel.alignments[channel].error_deg is None)
+        if seen and (event.scores or not event.skipped):  # bad detections prove no absence
             panel.shapes.correct(channel, seen.rows)
             self._store.add(channel, event.stamp_ns, seen)
-        if event.skipped and not event.scores:
-            seen = None  # bad detections prove no absence
+            opinion = self._zone_opinion(seen)
         kind = events.Opinion if channel < panel.count else events.Refinement
-        source = panel.names[channel % panel.count]
-        opinion = kind(source, event.stamp_ns, self._zone_opinion(seen) if seen else None)
-        return effects + super().apply(screen(opinion, self.config), now_ns)
+        return kind(panel.names[channel % panel.count], event.stamp_ns, opinion)
 
     def _take_labels(self, labels: Labels) -> None:
         self.study.queue.append(labels)
@@ -161,7 +163,8 @@ class ObjectArbiter(Arbiter):
         if self.config.safe_label and not talk.frame.watches_zone:  # then "clear" would be a guess
             talk.case = replace(talk.case, heard=np.zeros_like(talk.case.heard))
         decision, ids = frame_decision(super().decide(talk, now_ns), talk.frame, self.panel)
-        self.watch.conceded.update(decision.conceded)
+        if decision.conceded:
+            self.watch.conceded.update(decision.conceded)
         self.study.queue.append(Published(talk, decision, ids))
         return decision
 

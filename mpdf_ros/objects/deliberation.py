@@ -23,11 +23,13 @@ class FrameDeliberation(Deliberation):
         self, council: Council, case: Case, due_ns: int, panel: Panel, store: Store
     ) -> None:
         self._panel, self._store, self._memory = panel, store, panel.memory
+        self._sources = len(council.names)
         self._conceded: dict[int, Flags] = {}
         self.steps: dict[int, list[Round]] = {}
         """The rounds of each object that was contested."""
         super().__init__(council, case, due_ns)
         self.unrefined = self.frame
+        """The frame before any refinement that it asked for."""
 
     def vote(self) -> Floats:
         seen = self._store.sightings(self.case, self.voting)
@@ -41,7 +43,7 @@ class FrameDeliberation(Deliberation):
         if self._conceded:
             self.frame.vote()
         occupied = self.frame.occupied
-        return np.array([(1 - occupied, occupied)] * (1 + self._count))
+        return np.array([(1 - occupied, occupied)] * (1 + self._sources))
 
     def is_settled(self) -> bool:
         if self.untried and self.council.budget.share > 0:
@@ -54,23 +56,21 @@ class FrameDeliberation(Deliberation):
 
     def consult(self, may_refine: Flags) -> tuple[Floats, Floats]:
         """The views of the most contested object, and each agent's bids summed over all."""
-        scores = np.zeros((self._count, len(Action)))
-        views = np.zeros((self._count, len(FEATURES)))
-        may_refine = np.append(may_refine, False)
-        conceded, stakes = len(self._conceded), self._panel.stakes
+        panel, policy = self._panel, self.council.policy
+        views, bids = np.zeros((self._sources, len(FEATURES))), np.zeros(self._sources)
+        may_refine = np.append(may_refine, False)  # for the memory
+        conceded, stakes = len(self._conceded), panel.stakes
         for place in self._contested()[::-1].tolist():
             step = self._poll_object(place, may_refine)
             self.steps.setdefault(place, []).append(step)
             views = step.views[:-1]
-            scores[:, Action.REFINE] += (
-                np.maximum(step.bids[:-1], 0) * stakes[self.frame.labels[place]]
-            )
-        bids = self._panel.leads.bids(scores[:, Action.REFINE], self.council.budget.share)
-        scores[:, Action.REFINE] = bids
-        if self.council.policy.eager:
-            scores = self.council.policy.scores(views)
+            bids += np.maximum(step.bids[:-1], 0) * stakes[self.frame.labels[place]]
         if len(self._conceded) > conceded:
             self.votes = self._vote_on_zone()
+        if policy.eager:
+            bids = policy.scores(views)[:, Action.REFINE]
+        scores = np.zeros((self._sources, len(Action)))
+        scores[:, Action.REFINE] = panel.leads.bids(bids, self.council.budget.share)
         return views, scores
 
     def _contested(self) -> Integers:

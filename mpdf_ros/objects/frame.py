@@ -1,6 +1,8 @@
 """One frame's objects, each a case with an opinion from every channel that could see it."""
 
+import math
 from collections.abc import Mapping
+from itertools import compress
 
 import numpy as np
 
@@ -20,15 +22,14 @@ class Frame:
     ) -> None:
         self.stamp_ns, self.seen, self.memory = stamp_ns, seen, memory
         self._panel = panel
-        self.expected = memory.predict(stamp_ns) if seen else None
-        """The memory's rows at this instant, unless it is too old."""
-        self.table, rows = self._match()
+        expected = memory.predict(stamp_ns) if seen else None
+        self.table, rows = self._match(expected)
         """(K, 2N, WIDTH) What each channel saw of each object."""
         self.recalled: Integers = rows[:, panel.recaller]
         """(K,) The row of each in the memory, or -1."""
         self.places = panel.shapes.fuse(self.table, panel.trust, panel.rig.limits)
         self.evidence = panel.worth.evidence(self.table, self.places)
-        self.heard, self.asked = self._witnesses()
+        self.heard, self.asked = self._witnesses(expected is not None and panel.remembers)
         """(K, 2N) Who saw each, or should have, and (K,) whether it is an object at all."""
         self.voting = self.heard.copy()
         self.opinions = panel.worth.opinions(self.evidence, self.heard)
@@ -40,9 +41,8 @@ class Frame:
         cases = Case(self.stamp_ns, self.opinions, self.heard, self._panel.no_stamps)
         self.votes = self._panel.council.beliefs.vote(cases, self.voting)
         """(K, C)"""
-        chances = self.votes[:, :-1]
-        self.labels: Integers = chances.argmax(1)
-        self.confidences: Floats = chances.max(1)
+        self.labels: Integers = self.votes[:, :-1].argmax(1)
+        self.confidences: Floats = self.votes[np.arange(len(self.votes)), self.labels]
 
     def case(self, place: int, serial: int = 0) -> Case:
         """`serial` stands for the stamps, as no two objects share an opinion."""
@@ -52,11 +52,9 @@ class Frame:
     @property
     def occupied(self) -> float:
         """The probability that the zone holds any object that counts."""
-        chances = (self.votes @ self._panel.zone.counted_answers).tolist()
-        clear = 1.0
-        for chance, inside, asked in zip(chances, self.inside, self.asked, strict=True):
-            clear *= 1 - chance if inside and asked else 1
-        return 1 - clear
+        chances = self.votes.dot(self._panel.zone.counted_answers).tolist()
+        counting = (self.inside & self.asked).tolist()
+        return 1 - math.prod([1.0 - chance for chance in compress(chances, counting)])
 
     @property
     def watches_zone(self) -> bool:
@@ -73,24 +71,24 @@ class Frame:
         """Most of the bytes that it holds."""
         return self.table.nbytes + self.opinions.nbytes + self.evidence.features.nbytes
 
-    def _match(self) -> tuple[Floats, Integers]:
+    def _match(self, expected: Floats | None) -> tuple[Floats, Integers]:
         panel = self._panel
         rows = {channel: sightings.rows for channel, sightings in self.seen.items()}
-        if self.expected is not None:
-            rows[panel.recaller] = self.expected
+        if expected is not None:
+            rows[panel.recaller] = expected
         return match(sorted(rows.items()), 2 * panel.count)
 
-    def _witnesses(self) -> tuple[Flags, Flags]:
+    def _witnesses(self, remembers: bool) -> tuple[Flags, Flags]:
         """What only the memory has is an object while it lasts, if some source could see it."""
-        panel, heard = self._panel, self.evidence.saw.copy()
-        heard[:, panel.recaller] = False
-        asked = np.asarray(heard.any(1))
+        panel, recaller = self._panel, self._panel.recaller
+        heard = self.evidence.saw.tolist()
+        asked = [flags.count(True) > flags[recaller] for flags in heard]
         for channel, sightings in self.seen.items():
-            eye = panel.eye(channel)
-            heard[:, channel] |= eye.can_see(sightings, self.places, panel.shapes.heights_m)
-        if self.expected is not None and panel.remembers:
-            for place, detected in enumerate(asked.tolist()):
-                if not detected and self.memory.lasts(self.recalled[place], self.places[place]):
-                    asked[place] = any(heard[place].tolist())
-            heard[:, panel.recaller] = True
-        return heard, asked
+            able = panel.eye(channel).can_see(sightings, self.places, panel.shapes.heights_m)
+            for flags in compress(heard, able):
+                flags[channel] = True
+        for place, flags in enumerate(heard):
+            if remembers and not asked[place] and flags.count(True) > 1:
+                asked[place] = self.memory.lasts(self.recalled[place], self.places[place])
+            flags[recaller] = remembers
+        return np.array(heard, bool).reshape(self.evidence.saw.shape), np.array(asked, bool)

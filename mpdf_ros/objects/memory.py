@@ -39,7 +39,7 @@ class Memory:
         return rows
 
     def lasts(self, row: int, place: Floats) -> bool:
-        """Whether it makes an object of its own, unmatched. It may have shrunk, or left the image."""
+        """Whether it is an object though unmatched. It may have shrunk, or left the image."""
         x1, y1, x2, y2 = place[BOX].tolist()
         whole = min(x2 - x1, y2 - y1) >= 1 or not place[BOXED]
         return bool(whole and self.rows[row, SCORE] > PROBABLE and self.unseen[row] < MOST_UNSEEN)

@@ -49,16 +49,16 @@ class Panel:
         self.recaller = self.count - 1
         """The channel of the memory."""
         self.names = (*question.sources, *(f"{name}.refine" for name in question.sources))
-        self.channels = {
-            f"sources.{name}": channel for channel, name in enumerate(self.names) if name != MEMORY
-        }
-        """By section of the config."""
         self.council = Council(question, policy)
         self.council.beliefs = ObjectBeliefs(question)
         self.guard = Guard(question)
         self.rig = Rig(config.objects)
         self.zone = Zone(config.objects, self.rig)
         self.eyes = {key: Eye(part, config.objects, self.rig) for key, part in config.inputs()}
+        keys = [f"sources.{name}" for name in self.names]
+        self.channels = {key: channel for channel, key in enumerate(keys) if key in self.eyes}
+        """By section of the config."""
+        self._eyes_by_channel = {channel: self.eyes[key] for key, channel in self.channels.items()}
         self.alignments = {channel: Alignment() for channel in self.channels.values()}
         self.worth = Worth(2 * self.count, len(question.labels), self.recaller)
         self.shapes = Shapes(2 * self.count, len(question.labels))
@@ -79,7 +79,7 @@ class Panel:
         return np.asarray(1 / np.maximum(shares, 1 / MOST_STAKE))
 
     def eye(self, channel: int) -> Eye:
-        return self.eyes[f"sources.{self.names[channel]}"]
+        return self._eyes_by_channel[channel]
 
     def retune(self, config: Config) -> None:
         self.guard.config = object_question(config)

@@ -13,6 +13,7 @@ from mpdf_ros.objects.sightings import (
     BOX,
     BOXED,
     DRAWN,
+    LABEL,
     POSED,
     SOLID,
     WIDTH,
@@ -57,20 +58,27 @@ class Eye:
             rows = rows[_touches(solids[:, [0, 1, 0, 1]], self._region)]
         return Sightings(rows, True, behind is not None and aligned, event.frame)
 
-    def can_see(self, seen: Sightings, places: Floats, heights_m: Floats) -> Flags:
+    def can_see(self, seen: Sightings, places: Floats, heights_m: Floats) -> list[bool]:
         """Whether it should have detected each of these, given the usual height of each label."""
-        able: Flags = self.knows[labels_of(places)]
-        if not (seen.solid and seen.in_image):
-            able = np.logical_and(able, places[:, POSED if seen.solid else BOXED])
+        knows, anywhere = self.knows.tolist(), seen.solid and seen.in_image
+        space = POSED if seen.solid else BOXED
+        heads = places[:, : BOX.start].tolist()
+        able = [knows[int(head[LABEL])] and (anywhere or head[space] > 0) for head in heads]
+        if self._view or self._region:
+            able = (self._in_view(seen, places, heights_m) & np.array(able, bool)).tolist()
+        return able
+
+    def _in_view(self, seen: Sightings, places: Floats, heights_m: Floats) -> Flags:
+        within = np.ones(len(places), bool)
         if self._region and not seen.solid:
-            able &= _touches(places[:, BOX], self._region)
-        if self._view or (self._region and seen.solid):
+            within &= _touches(places[:, BOX], self._region)
+        if self._view or seen.solid:
             points = self._locate(seen, places, heights_m)
             if self._view:
-                able &= ~_is_beyond(points, self._view)
+                within &= ~_is_beyond(points, self._view)
             if self._region and seen.solid:
-                able &= _touches(points[:, [0, 1, 0, 1]], self._region)
-        return able
+                within &= _touches(points[:, [0, 1, 0, 1]], self._region)
+        return within
 
     def _pose(self, rows: Floats, frame: str) -> bool:
         """Move the solids to the frame of the poses. If that cannot be done, they are dropped."""

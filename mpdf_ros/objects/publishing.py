@@ -52,7 +52,8 @@ def _fused(frame: Frame, panel: Panel, ids: list[int], now_ns: int) -> list[Fuse
         places[:, BOX], places[:, BOXED] = np.hstack((ground.min(1), ground.max(1))), 1
     abstention = panel.guard.config.abstention
     may_abstain = abstention.max_error is not None or abstention.min_confidence
-    columns = places, frame.labels, frame.confidences, frame.asked
+    columns = places, frame.labels, frame.confidences, frame.heard, frame.evidence.saw
+    rows = zip(range(len(ids)), *[column.tolist() for column in columns], strict=True)
     return [
         FusedObject(
             panel.labels[label],
@@ -61,26 +62,17 @@ def _fused(frame: Frame, panel: Panel, ids: list[int], now_ns: int) -> list[Fuse
             tuple(row[SOLID]) if row[POSED] else None,
             ids[place],
             _status(frame, panel, place, now_ns) if may_abstain else "decided",
-            *_witnesses(
-                panel.names, frame.heard[place].tobytes(), frame.evidence.saw[place].tobytes()
-            ),
+            *_witnesses(panel.names, bytes(heard), bytes(saw)),
         )
-        for place, (row, label, confidence, asked) in enumerate(
-            zip(*[column.tolist() for column in columns], strict=True)
-        )
-        if asked
+        for place, row, label, confidence, heard, saw in compress(rows, frame.asked.tolist())
     ]
 
 
 @lru_cache(maxsize=1024)
 def _witnesses(names: Names, heard: bytes, saw: bytes) -> tuple[Names, Names]:
     """Who saw it, and who missed it."""
-    spoke = [
-        (name, seen)
-        for name, seen in compress(zip(names, saw, strict=True), heard)
-        if name != MEMORY
-    ]
-    return tuple(n for n, seen in spoke if seen), tuple(n for n, seen in spoke if not seen)
+    spoke = {name: saw[c] for c, name in enumerate(names) if heard[c] and name != MEMORY}
+    return tuple(n for n in spoke if spoke[n]), tuple(n for n in spoke if not spoke[n])
 
 
 def _status(frame: Frame, panel: Panel, place: int, now_ns: int) -> Status:

@@ -21,25 +21,30 @@ class Remarks:
         """Call once the event has been placed."""
         panel, key = self._panel, event.key
         notices: list[Effect] = []
-        for problem, count in (*event.skipped, (BEHIND, panel.eyes[key].behind)):
-            notices += watch.skip(key, problem, "a detection", count) if count else ()
-        if trouble := self.trouble(key):
+        for problem, count in event.skipped:
+            notices += watch.skip(key, problem, "a detection", count)
+        if behind := panel.eyes[key].behind:
+            notices += watch.skip(key, BEHIND, "a detection", behind)
+        if trouble := self._trouble(key):
             notices += self._in_time(key, *trouble, watch)
         if panel.zone.trouble:
             reason = f"{panel.zone.trouble}; until then any object in the image is in the zone"
             notices += self._in_time("objects.zone", "unplaced", reason, watch)
-        if event.boxes is not None and event.frame not in ("", panel.rig.image_frame):
+        image = panel.rig.image_frame
+        if event.boxes is not None and image and event.frame not in ("", image):
             reason = (
                 f"its boxes are in '{event.frame:.60}', and are taken to be in the image of "
-                f"'{panel.rig.image_frame:.60}'; another camera needs an arbiter of its own"
+                f"'{image:.60}'; another camera needs an arbiter of its own"
             )
-            notices += (
-                self._in_time(key, "elsewhere", reason, watch) if panel.rig.image_frame else ()
-            )
+            notices += self._in_time(key, "elsewhere", reason, watch)
         return notices
 
-    def trouble(self, key: str) -> tuple[str, str] | None:
-        """The state of a section that is not in its place, and the reason."""
+    def source_trouble(self, name: str) -> tuple[str, str] | None:
+        """The state of a source that is not in its place, or whose refinement is not, and why."""
+        keys = f"sources.{name}", f"sources.{name}.refine"
+        return next(filter(None, (self._trouble(k) for k in keys if k in self._panel.eyes)), None)
+
+    def _trouble(self, key: str) -> tuple[str, str] | None:
         panel = self._panel
         if trouble := panel.eyes[key].trouble:
             return "unplaced", trouble

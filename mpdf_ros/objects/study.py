@@ -114,14 +114,15 @@ class Study:
 
     def _worth_studying(self, frame: Frame) -> list[int]:
         """Those that labels could grade. Others would look foreign, and undo the vote's trust."""
-        asked = frame.asked
-        if self._last_labels:
-            asked = asked & self._covers(self._last_labels, frame)
-        return [place for place, chosen in enumerate(asked.tolist()) if chosen]
+        places = range(len(frame.asked))
+        if self._last_labels is None:
+            return list(compress(places, frame.asked))
+        return list(compress(places, frame.asked & self._covers(self._last_labels, frame)))
 
     def _covers(self, labels: Labels, frame: Frame) -> Flags:
         panel = self._panel
-        return panel.eyes[labels.key].can_see(labels.seen, frame.places, panel.shapes.heights_m)
+        eye = panel.eyes[labels.key]
+        return np.array(eye.can_see(labels.seen, frame.places, panel.shapes.heights_m), bool)
 
     def _compare(self, frame: Frame) -> None:
         """What the 2D detectors show of the 3D ones."""
