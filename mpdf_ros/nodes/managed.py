@@ -1,27 +1,17 @@
-"""What our nodes share: the lifecycle, and where their settings come from."""
+"""What our nodes share: the lifecycle and the loop."""
 
-import sys
 from collections.abc import Callable, Iterable
-from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
-from mpdf_ros.config.loader import Model, read_parameters, validate
-from mpdf_ros.errors import InputError
+from mpdf_ros.config.loader import Model
 from mpdf_ros.nodes.loop import Loop
+from mpdf_ros.nodes.settings import load_settings
 
 LONGEST_SLEEP_NS = 100_000_000
 """How soon a node notices that it should stop."""
-NOT_SETTINGS = (
-    "autostart",
-    "config",
-    "qos_overrides",
-    "start_type_description_service",
-    "use_sim_time",
-)
 
 
 class ManagedNode(LifecycleNode):
@@ -82,20 +72,7 @@ class ManagedNode(LifecycleNode):
 
     def load(self, model: type[Model], own: Iterable[str] = ()) -> Model:
         """The file that `config` names, overridden by all ROS parameters but the node's `own`."""
-        path, name = str(self.parameter("config", "")), self.get_fully_qualified_name()
-        skipped, (written, complaints) = {*NOT_SETTINGS, *own}, _read_params_files(name)
-        overrides = {
-            key: _as_meant(parameter.value, written.get(key))
-            for key, parameter in self.get_parameters_by_prefix("").items()
-            if key.partition(".")[0] not in skipped
-        }
-        if path:
-            settings = read_parameters(Path(path).expanduser(), name)
-            return validate(model, {**settings, **overrides}, path)
-        if not overrides:
-            advice = f"{name} has no settings; give it a file with `-p config:=FILE`"
-            raise InputError(next(iter(complaints), advice))
-        return validate(model, overrides, f"the parameters of {name}")
+        return load_settings(self, model, str(self.parameter("config", "")), own)
 
     def start(self) -> None:
         if not self.parameter("autostart", True):
@@ -182,24 +159,3 @@ class ManagedNode(LifecycleNode):
         if undo:
             self._undo.append((undo, before))
         return TransitionCallbackReturn.SUCCESS
-
-
-def _read_params_files(node: str) -> tuple[dict[str, Any], list[str]]:
-    """What our loader makes of each `--params-file`. rcl is silent if one names another node."""
-    written, complaints = {}, []
-    for flag, file in pairwise(sys.argv):
-        if flag == "--params-file":
-            try:
-                written.update(read_parameters(Path(file), node))
-            except InputError as error:
-                complaints.append(str(error))
-    return written, complaints
-
-
-def _as_meant(value: Any, written: Any) -> Any:
-    """rcl reads the words `on` and `no` as flags, and gives numbers in an `array.array`."""
-    first = value[0] if isinstance(value, list) and value else value
-    first_written = written[0] if isinstance(written, list) and written else written
-    if isinstance(first, bool) and isinstance(first_written, str):
-        return written
-    return value.tolist() if hasattr(value, "tolist") else value

@@ -15,6 +15,7 @@ from mpdf_ros.policy import load_policy
 from mpdf_ros.storage.journal import (
     JournalWriter,
     checkpoint,
+    forking,
     frames,
     is_journal,
     open_journal,
@@ -159,7 +160,7 @@ def test_a_failing_disk_is_reported_once_and_stops_no_decision(tmp_path, monkeyp
 
 
 def test_a_checkpoint_that_hangs_is_ended_and_reported(tmp_path, monkeypatch):
-    monkeypatch.setattr(writer, "CHECKPOINT_LIMIT_S", 1)
+    monkeypatch.setattr(forking, "LIMIT_S", 1)
     monkeypatch.setattr(checkpoint, "dump", lambda *_: time.sleep(60))
     warnings = []
     assert len(write(tmp_path, 3, warn=warnings.append)) == 3
@@ -262,6 +263,15 @@ def test_another_build_starts_from_what_was_learned_and_says_so(tmp_path):
     assert arrays["credit"].values.any()
     for name, array in learned.items():
         np.testing.assert_array_equal(arrays[name].values, array.values)
+
+
+def test_another_build_is_named_once_for_a_whole_journal(tmp_path, monkeypatch):
+    for _ in range(2):
+        write(tmp_path, 2)
+    monkeypatch.setattr(checkpoint, "layout_digest", lambda: "other")
+    warnings = []
+    assert [len(replayed(segment)) for segment in open_journal(tmp_path, warnings.append)] == [2, 2]
+    assert len(warnings) == 1
 
 
 def test_a_newer_version_is_refused(segment_file):

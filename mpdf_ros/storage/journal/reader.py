@@ -1,5 +1,6 @@
 """Reading a journal, or as much of it as is whole."""
 
+import functools
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -41,8 +42,9 @@ class Header(BaseModel, frozen=True):
 class Segment:
     """Part of a run. `drive(segment.restore(policy), segment.events(), live=True)` repeats it."""
 
-    def __init__(self, path: Path, warn: Warn) -> None:
-        self.path, self._warn = path, warn
+    def __init__(self, path: Path, journal: Path, warn: Warn) -> None:
+        """`journal` is what was opened: its folder, or this file."""
+        self.path, self._journal, self._warn = path, journal, warn
         with path.open("rb") as file:
             _check_start(path, file.read(len(frames.MAGIC) + 1))
             try:
@@ -81,7 +83,7 @@ class Segment:
         """The arbiter as it was when the segment began."""
         if policy.digest != self.header.policy_digest:
             self._warn(
-                f"{self.path} was written with the policy {self.header.policy_name} "
+                f"{self._journal} was written with the policy {self.header.policy_name} "
                 f"({self.header.policy_digest}), not this one; decisions may differ"
             )
         arbiter = make_arbiter(self.header.config, policy)
@@ -99,12 +101,12 @@ class Segment:
                 raise TypeError("not an arbiter")
             if self.header.arithmetic != checkpoint.arithmetic():
                 self._warn(
-                    f"{self.path} was written by a core that is {self.header.arithmetic!r:.40}, "
-                    f"and this one is '{checkpoint.arithmetic()}'; the last digits may differ"
+                    f"{self._journal} was written with the core {self.header.arithmetic!r:.40}, "
+                    f"not {checkpoint.arithmetic()!r}; the last digits may differ"
                 )
             return arbiter
         self._warn(
-            f"{self.path} was written by another build of release {self.header.release}; "
+            f"{self._journal} was written by another build of release {self.header.release}; "
             "starting from what it had learned, so decisions may differ"
         )
         learned = checkpoint.load(stored["learned"], None)
@@ -127,13 +129,13 @@ def is_journal(path: Path | str) -> bool:
 
 
 def open_journal(path: Path | str, warn: Warn | None = None) -> list[Segment]:
-    """The segments of a folder, oldest first, or the one in a file. `warn` hears of any loss."""
-    path, warn = Path(path), warn or logging.getLogger(__name__).warning
+    """The segments of a folder, oldest first, or the one in a file. `warn` hears each loss once."""
+    path, warn = Path(path), functools.cache(warn or logging.getLogger(__name__).warning)
     segments, losses = [], []
     try:
         for file in frames.segment_paths(path) if path.is_dir() else [path]:
             try:
-                segments.append(Segment(file, warn))
+                segments.append(Segment(file, path, warn))
             except Damaged as error:
                 losses.append(f"cannot read {file}: {error}")
     except OSError as error:

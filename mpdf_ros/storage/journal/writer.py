@@ -5,11 +5,8 @@ between two decisions, so a forked child describes its own frozen copy of the ar
 """
 
 import fcntl
-import gc
 import os
-import signal
 import threading
-import warnings
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -23,21 +20,20 @@ from mpdf_ros.core.arbiter import Arbiter
 from mpdf_ros.errors import InputError
 from mpdf_ros.storage.journal import checkpoint, frames
 from mpdf_ros.storage.journal.entries import Entry, encode
+from mpdf_ros.storage.journal.forking import Forked
 
 FLUSH_S = 0.25
 MAX_QUEUED = 100_000
 MAX_SEGMENT_BYTES = 4 << 20
-CHECKPOINT_LIMIT_S = 60
 RETRY_NS = 10 * 10**9
 
 
 @dataclass(frozen=True)
 class _Opening:
-    """A new segment, whose checkpoint a child process is writing to a pipe."""
+    """A new segment, whose checkpoint is being made."""
 
     header: dict[str, Any]
-    child: int
-    pipe: int
+    checkpoint: Forked
 
 
 class JournalWriter:
@@ -88,7 +84,7 @@ class JournalWriter:
             "policy_digest": arbiter.council.policy.digest,
         }
         try:
-            opening = _Opening(header, *_fork(lambda: _describe(arbiter)))
+            opening = _Opening(header, Forked(lambda: _describe(arbiter)))
         except OSError as error:
             self._report(str(error))
         else:
@@ -109,8 +105,9 @@ class JournalWriter:
     def _drain(self) -> None:
         while self._queue:
             try:
-                if isinstance(self._queue[0], _Opening):
-                    self._open(self._queue.popleft())  # type: ignore[arg-type]
+                if isinstance(first := self._queue[0], _Opening):
+                    self._queue.popleft()
+                    self._open(first)
                 else:
                     self._write(self._take_entries())
             except OSError as error:
@@ -140,13 +137,7 @@ class JournalWriter:
         return len(content)
 
     def _open(self, opening: _Opening) -> None:
-        with open(opening.pipe, "rb") as pipe:
-            state = pipe.read()
-        if status := os.waitstatus_to_exitcode(os.waitpid(opening.child, 0)[1]):
-            cause = (
-                signal.strsignal(-status) if status < 0 else state[:200].decode(errors="replace")
-            )
-            raise OSError(f"the checkpoint failed: {cause}")
+        state = opening.checkpoint.result()
         self._end_segment()
         older = frames.segment_paths(self._folder)
         number = int(older[-1].stem) + 1 if older else 1
@@ -199,41 +190,3 @@ def _describe(arbiter: Arbiter) -> bytes:
     learned = {name: array.values for name, array in arbiter.arrays().items()}
     objects = checkpoint.dump(arbiter, arbiter.council.policy)
     return frames.pack({"objects": objects, "learned": checkpoint.dump(learned, None)})
-
-
-def _fork(work: Callable[[], bytes]) -> tuple[int, int]:
-    """Do `work` on a copy of this process. Returns its id, and a pipe that gives the result.
-
-    Python warns of a fork beside threads, as the copy may find one of their locks held for ever.
-    This one stays clear of DDS, logging and imports, and an alarm ends it if it hangs all the same.
-    """
-    reading, writing = os.pipe()
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", DeprecationWarning)
-            child = os.fork()
-        if child == 0:
-            _work_and_exit(work, reading, writing)
-    except OSError:
-        os.close(reading)
-        raise
-    finally:
-        os.close(writing)
-    return child, reading
-
-
-def _work_and_exit(work: Callable[[], bytes], reading: int, writing: int) -> None:
-    status = 1
-    try:
-        gc.disable()  # the parent's garbage may own sockets and threads that are not here
-        os.close(reading)
-        os.nice(10)
-        signal.signal(signal.SIGALRM, signal.SIG_DFL)
-        signal.alarm(CHECKPOINT_LIMIT_S)
-        with open(writing, "wb", closefd=False) as pipe:
-            pipe.write(work())
-        status = 0
-    except Exception as error:
-        os.write(writing, str(error).encode())
-    finally:
-        os._exit(status)
