@@ -80,9 +80,17 @@ class Ratios {
     CONSTANT("core.beliefs.precedents", PSEUDO_COUNT);
     if (waiting_.empty()) return;
     using Four = float __attribute__((vector_size(16)));
-    std::vector<Four> sums(labels_);
+    // Neighbours add to different copies, or with few labels each would wait for the one before.
+    std::vector<Four> sums(4 * labels_);
     const float *a = &rows_[0], *b = a + count_, *c = b + count_, *d = c + count_;
-    for (Index i : upto(count_)) sums[owners_[i]] += Four{a[i], b[i], c[i], d[i]};
+    Index i = 0;
+    for (; i + 4 <= count_; i += 4) {
+      for (Index k : upto(4)) {
+        sums[k * labels_ + owners_[i + k]] += Four{a[i + k], b[i + k], c[i + k], d[i + k]};
+      }
+    }
+    for (; i < count_; ++i) sums[owners_[i]] += Four{a[i], b[i], c[i], d[i]};
+    for (Index place = 3 * labels_; place--;) sums[place] += sums[place + labels_];
     for (Index r : upto(waiting_.size())) {
       const auto [ratios, masses] = waiting_[r];
       double near = 1e-20, mass = 1e-6;
