@@ -196,7 +196,10 @@ def test_an_unpacked_copy_is_not_read_twice_and_ours_is_removed(tmp_path, monkey
 def test_what_is_no_bag_is_refused_with_the_cause(tmp_path):
     write_sqlite(tmp_path / "inner", texts(2))
     (tmp_path / "notes.txt").write_text("not a bag at all")
+    (tmp_path / "copied").mkdir()
+    (tmp_path / "copied" / "renamed.journal").touch()
     for path, cause in [
+        (tmp_path / "copied", "did you mean .*renamed.journal"),
         (tmp_path / "nowhere", "there is no bag at"),
         (tmp_path, "did you mean .*inner"),
         (tmp_path / "notes.txt", "is not an MCAP, sqlite3 or ROS 1 bag"),

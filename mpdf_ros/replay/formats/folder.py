@@ -32,8 +32,8 @@ def find_files(path: Path, warn: Callable[[str], None]) -> list[Path]:
         raise InputError(f"there is no bag at {path}")
     present = sorted(filter(_is_bag_file, path.iterdir()), key=_numbered)
     if not present:
-        inner = next(path.glob(f"*/{METADATA}"), None)
-        hint = f"; did you mean {inner.parent}?" if inner else ""
+        meant = [*(file.parent for file in path.glob(f"*/{METADATA}")), *path.glob("*.journal")]
+        hint = f"; did you mean {min(meant)}?" if meant else ""
         raise InputError(f"{path} is no bag: it has no .mcap, .db3 or .bag file{hint}")
     listed = _listed(path / METADATA)
     if chosen := [file for file in present if file.name in listed]:
