@@ -9,7 +9,7 @@ for package in ("mpdf_msgs", "vision_msgs", "tf2_msgs"):
     ros_interfaces.use(package)
 
 from mpdf_ros.nodes.discovery import import_type  # noqa: E402
-from mpdf_ros.nodes.objects import to_message  # noqa: E402
+from mpdf_ros.nodes.object_messages import to_message  # noqa: E402
 from mpdf_ros.nodes.operator import LATCHED  # noqa: E402
 from mpdf_ros.nodes.stamps import to_time  # noqa: E402
 from scenes import LABELS, message, tf_message  # noqa: E402

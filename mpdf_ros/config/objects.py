@@ -1,6 +1,6 @@
 """Detections as questions of their own: where the sensors stand, what they see, and the zone."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import Field, model_validator
 
@@ -17,11 +17,7 @@ MAX_DETECTORS = 16
 
 Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
 Triple = Annotated[tuple[Coordinate, ...], Field(min_length=3, max_length=3)]
-OutputType = Literal[
-    "vision_msgs/msg/Detection2DArray",
-    "vision_msgs/msg/Detection3DArray",
-    "yolo_msgs/msg/DetectionArray",
-]
+TypeName = Annotated[str, Field(pattern=r"^\w+/msg/\w+$")]
 
 
 class ViewConfig(Section):
@@ -97,8 +93,9 @@ class ObjectsConfig(Section):
     """Keep 3D objects behind the camera, with no image box. A zone on the ground implies it."""
     zone: ZoneConfig | None = None
     """Unset, the decision says whether any object is in view, and has no safe label."""
-    output: OutputType | None = None
-    """The type that the node publishes on `~/objects`. Unset: that of the first source."""
+    output: TypeName | None = None
+    """The type that the node publishes on `~/objects`, such as `vision_msgs/msg/Detection3DArray`.
+    Unset: that of the first source."""
     min_confidence: Fraction = 0.2
     """Objects less probable than this are left off `~/objects`. Logs keep them."""
 

@@ -12,12 +12,16 @@ SAVINGS = 1200
 THRIFT = 0.9
 """The share of its income that it aims to spend with no savings. With full ones: 2 − THRIFT."""
 SLOWEST_STEP = 0.002
+RESERVE = 50
+"""Below so many frames' income the price rises, to leave something for a run of high bids."""
+SCARCITY = 2.0
+"""The log of that rise, when nothing is left."""
 
 
 class FrameBudget(Budget):
     """The same hard limit, with a price that moves over minutes: quiet scenes pay for busy ones.
 
-    The price tracks the quantile of the bids that the income can pay for (Robbins and Monro).
+    Its base tracks the quantile of the bids that the income can pay for (Robbins and Monro).
     """
 
     def __init__(self, share: float, refiners: int) -> None:
@@ -26,7 +30,10 @@ class FrameBudget(Budget):
 
     @property
     def price(self) -> float:
-        return LEAST_BID if self.share >= 1 else math.exp(self._log_base[0])
+        if not (0 < self.share < 1 and self._refiners):
+            return LEAST_BID
+        lack = max(1 - self.balance / (RESERVE * self.share * self._refiners), 0)
+        return math.exp(self._log_base[0] + SCARCITY * lack)
 
     def earn(self, opinions: int) -> None:
         if 0 < self.share < 1 and opinions:
@@ -36,7 +43,7 @@ class FrameBudget(Budget):
             self._move(-income * (THRIFT + 2 * (1 - THRIFT) * self.balance / most))
 
     def grant(self, bids: Floats, able: Flags, most: int) -> list[int]:
-        demand = min(int((able & (bids > self.price)).sum()), most)
+        demand = min(int((able & (bids > math.exp(self._log_base[0]))).sum()), most)
         granted = super().grant(bids, able, most)
         if 0 < self.share < 1:
             self._move(demand)

@@ -5,8 +5,8 @@ from typing import Any
 
 from mpdf_ros.adapters import Inputs
 from mpdf_ros.adapters.inputs import WRONG_LAYOUT, Route
+from mpdf_ros.adapters.reading import BadMessage
 from mpdf_ros.config import Config
-from mpdf_ros.config.schema import RefineConfig, SourceConfig
 from mpdf_ros.core.events import Event, Malformed, Opinion, Refinement
 from mpdf_ros.errors import InputError
 from mpdf_ros.objects.messages import DetectionReader, camera_model, static_transforms
@@ -26,7 +26,7 @@ class ObjectInputs(Inputs):
         self.topics = tuple(filter(None, (self._tf_static, self._camera_info, *self.topics)))
 
     def check(self, topic: str, type_name: str, fields: Collection[str] = ()) -> None:
-        wanted = {route.key: ("detections", "Array") for route in self._by_topic.get(topic, ())}
+        wanted = {route.key: ("detections", "Array") for route in self.routes(topic)}
         if topic == self._camera_info:
             wanted["objects.camera_info"] = "roi", "CameraInfo"
         if topic == self._tf_static:
@@ -37,15 +37,14 @@ class ObjectInputs(Inputs):
                 raise InputError(f"{key}: {topic} is a {type_name}, and {kind} is needed here")
 
     def events(self, topic: str, type_name: str, message: Any, received_ns: int) -> list[Event]:
+        if topic not in (self._camera_info, self._tf_static):
+            return super().events(topic, type_name, message, received_ns)
+        is_camera = topic == self._camera_info
         try:
-            if topic == self._camera_info:
-                return [camera_model(message)]
-            if topic == self._tf_static:
-                return [*static_transforms(message)]
-        except (*WRONG_LAYOUT, IndexError) as error:
-            key = "camera_info" if topic == self._camera_info else "tf_static"
-            return [Malformed(f"objects.{key}", f"not the usual layout of {type_name}: {error}")]
-        return super().events(topic, type_name, message, received_ns)
+            return [camera_model(message)] if is_camera else [*static_transforms(message)]
+        except (BadMessage, IndexError, *WRONG_LAYOUT) as error:
+            key = "objects.camera_info" if is_camera else "objects.tf_static"
+            return [Malformed(key, _problem(error, type_name))]
 
     def read(
         self, route: Route, topic: str, type_name: str, message: Any, stamp_ns: int
@@ -54,10 +53,15 @@ class ObjectInputs(Inputs):
         try:
             if detections := self._readers[route.key].read(type_name, message, stamp_ns):
                 return [detections]
-        except WRONG_LAYOUT as error:
-            events.append(Malformed(route.key, f"not the usual layout of {type_name}: {error}"))
-        if isinstance(route.section, RefineConfig):
+        except (BadMessage, *WRONG_LAYOUT) as error:
+            events.append(Malformed(route.key, _problem(error, type_name)))
+        if route.is_refinement:
             events.append(Refinement(route.name, stamp_ns, None))
-        elif isinstance(route.section, SourceConfig):
+        elif route.is_source:
             events.append(Opinion(route.name, stamp_ns, None))
         return events
+
+
+def _problem(error: Exception, type_name: str) -> str:
+    layout = "" if isinstance(error, BadMessage) else f"not the usual layout of {type_name}: "
+    return f"{layout}{error}"

@@ -5,7 +5,7 @@ from typing import Any
 
 from mpdf_ros.adapters.classes import ClassMap, probability
 from mpdf_ros.adapters.detections import corners, known_hypotheses
-from mpdf_ros.adapters.reading import BadMessage, Signal
+from mpdf_ros.adapters.reading import BadMessage, Signal, refuse_too_many
 from mpdf_ros.config.inputs import InputConfig
 from mpdf_ros.core.events import CameraModel, Detections, StaticTransform
 
@@ -22,9 +22,13 @@ class DetectionReader:
         self._classes = ClassMap(section, labels)
         self._known = {labels.index(label) for label in section.labels or labels}
         self._is_truth = key.startswith("outcomes")
+        self._solid: dict[str, bool] = {}
+        """Whether each type has had 3D boxes."""
 
     def read(self, type_name: str, message: Any, stamp_ns: int) -> Detections | None:
         """None if the detector says that it cannot see."""
+        refuse_too_many(len(message.detections))
+        refuse_too_many(sum(len(getattr(d, "results", ())) for d in message.detections))
         kept, labels, scores = [], [], []
         skipped: Counter[str] = Counter()
         for detection in message.detections:
@@ -40,8 +44,10 @@ class DetectionReader:
                 labels.append(found[1])
                 scores.append(max(found[0], FAINTEST))
         frame = _frame(message) or next(filter(None, map(_frame, kept)), "")
+        if len(message.detections):  # an empty message has only its type's name to go by
+            self._solid[type_name] = hasattr(message.detections[0].bbox.center, "orientation")
         boxes, solids, solid_frame = None, None, ""
-        if hasattr(kept[0].bbox.center, "orientation") if kept else "3D" in type_name:
+        if self._solid.get(type_name, "3D" in type_name):
             solids = tuple(_solid(detection.bbox) for detection in kept)
         else:
             boxes = tuple(corners(detection.bbox) for detection in kept)
@@ -84,6 +90,7 @@ def camera_model(info: Any) -> CameraModel:
 
 
 def static_transforms(message: Any) -> list[StaticTransform]:
+    refuse_too_many(len(message.transforms))
     found = []
     for stamped in message.transforms:
         move, turn = stamped.transform.translation, stamped.transform.rotation

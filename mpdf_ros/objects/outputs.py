@@ -9,23 +9,27 @@ Fields = dict[str, Any]
 
 FLAT = "vision_msgs/msg/Detection2DArray"
 SOLID = "vision_msgs/msg/Detection3DArray"
+YOLO = "yolo_msgs/msg/DetectionArray"
+LAYOUTS = FLAT, SOLID, YOLO
+OPTIONAL = {"id", "header", "pose", "bbox3d"}
+"""The fields that a user's own type may lack."""
 
 
-def detection_array(decision: FrameDecision, type_name: str, config: ObjectsConfig) -> Fields:
-    """The probable objects that this type can hold: those with a box, or for 3D with a pose."""
+def detection_array(decision: FrameDecision, layout: str, config: ObjectsConfig) -> Fields:
+    """The probable objects that this layout can hold: those with a box, or for 3D with a pose."""
     found = [
         o for o in decision.objects + decision.off_image if o.confidence >= config.min_confidence
     ]
-    on_ground = type_name == SOLID or not decision.image_frame
+    on_ground = layout == SOLID or not decision.image_frame
     frame = decision.pose_frame if on_ground else decision.image_frame
     header = {"stamp": decision.stamp_ns, "frame_id": frame}
-    if type_name == SOLID:
-        detections = [_vision(o, header, _solid(o.pose)) for o in found if o.pose]
-    elif type_name == FLAT:
-        detections = [_vision(o, header, _flat(o.box)) for o in found if o.box]
-    else:
-        detections = [_yolo(o, o.box, decision, config) for o in found if o.box]
-    return {"header": header, "detections": detections}
+    return _array(found, layout, header, decision.pose_frame, config)
+
+
+def example(layout: str, config: ObjectsConfig) -> Fields:
+    """An array with every field that is ever filled."""
+    found = FusedObject(config.labels[0], 1.0, (0.0,) * 4, (0.0,) * 10, 0, "decided", (), ())
+    return _array([found], layout, {"stamp": 0, "frame_id": ""}, "", config)
 
 
 def fused_objects(decision: FrameDecision) -> Fields:
@@ -50,6 +54,18 @@ def _fused(found: FusedObject) -> Fields:
     }
 
 
+def _array(
+    found: list[FusedObject], layout: str, header: Fields, pose_frame: str, config: ObjectsConfig
+) -> Fields:
+    if layout == SOLID:
+        detections = [_vision(o, header, _solid(o.pose)) for o in found if o.pose]
+    elif layout == FLAT:
+        detections = [_vision(o, header, _flat(o.box)) for o in found if o.box]
+    else:
+        detections = [_yolo(o, o.box, pose_frame, config) for o in found if o.box]
+    return {"header": header, "detections": detections}
+
+
 def _vision(found: FusedObject, header: Fields, bbox: Fields) -> Fields:
     result: Fields = {"hypothesis": {"class_id": found.label, "score": found.confidence}}
     if found.pose and "size" in bbox:
@@ -58,7 +74,7 @@ def _vision(found: FusedObject, header: Fields, bbox: Fields) -> Fields:
 
 
 def _yolo(
-    found: FusedObject, box: tuple[float, ...], decision: FrameDecision, config: ObjectsConfig
+    found: FusedObject, box: tuple[float, ...], pose_frame: str, config: ObjectsConfig
 ) -> Fields:
     flat = _flat(box)
     return {
@@ -67,7 +83,7 @@ def _yolo(
         "score": found.confidence,
         "id": str(found.id),
         "bbox": {"center": flat["center"], "size": {"x": flat["size_x"], "y": flat["size_y"]}},
-        "bbox3d": {**_solid(found.pose), "frame_id": decision.pose_frame} if found.pose else {},
+        "bbox3d": {**_solid(found.pose), "frame_id": pose_frame} if found.pose else {},
     }
 
 

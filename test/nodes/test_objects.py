@@ -1,7 +1,9 @@
 """The worked example of objects, on real DDS."""
 
+import os
 from dataclasses import replace
 
+import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from std_msgs.msg import Header
 
@@ -74,3 +76,78 @@ def test_the_objects_example_fuses_refines_and_answers_for_its_zone(graph, tmp_p
     assert health("large_model").level == health("large_model").OK
     assert arbiter.stop() == 0
     assert (tmp_path / ".ros/mpdf/objects.safetensors").exists()
+
+
+YOLO, SOLID = "yolo_msgs/msg/DetectionArray", "vision_msgs/msg/Detection3DArray"
+
+
+def start(graph, **settings):
+    topics = {key + ".topic": TOPICS[key] for key in ("sources.camera", "sources.lidar")}
+    settings |= {"labels": ["car", "person"], "objects.camera_info": TOPICS["camera_info"]}
+    return graph.start("arbiter", {**topics, "objects.frame": "base", **settings})
+
+
+def yolo_detections(thing, with_pose):
+    """Written out as yolo_ros fills it: a class by name and number, and a 3D box in any frame."""
+    x1, y1, x2, y2 = thing.box
+    sent = import_type(YOLO)(detections=[import_type("yolo_msgs/msg/Detection")()])
+    sent.header.frame_id = "optical"
+    (found,) = sent.detections
+    found.class_id, found.class_name, found.score = 0, "person", thing.score
+    found.bbox.center.position.x, found.bbox.center.position.y = (x1 + x2) / 2, (y1 + y2) / 2
+    found.bbox.size.x, found.bbox.size.y = x2 - x1, y2 - y1
+    if with_pose:
+        at, size = found.bbox3d.center.position, found.bbox3d.size
+        at.x, at.y, at.z, size.x, size.y, size.z = thing.solid[:6]
+        found.bbox3d.frame_id = "base"
+    return {"sources.camera": sent}
+
+
+@pytest.mark.skipif(
+    not os.environ.get("MPDF_TEST_YOLO"), reason="building yolo_msgs is slow; set MPDF_TEST_YOLO=1"
+)
+def test_yolo_in_gives_yolo_out_with_the_pose_of_whoever_had_one(graph):
+    ros_interfaces.use("yolo_msgs")
+    detectors = Detectors(graph, TOPICS, CAMERA, MOUNTS)
+    arrays = graph.listen(import_type(YOLO), "/arbiter/objects")
+    start(graph)
+
+    def posed_at(x):
+        found = arrays[-1].detections if arrays else ()
+        return next((d for d in found if d.bbox3d.center.position.x == x), None)
+
+    lidar = detectors.prepare([detections("lidar", 0, [PERSON_AHEAD])])
+    both = yolo_detections(PERSON_AHEAD, with_pose=False) | lidar
+    person = detectors.repeat_until(both, lambda: (d := posed_at(5)) and d.score > 0.9 and d)
+    assert (person.class_name, person.class_id, person.bbox3d.frame_id) == ("person", 1, "base")
+    assert person.bbox.size.y == pytest.approx(PERSON_AHEAD.box[3] - PERSON_AHEAD.box[1], abs=1)
+    assert arrays[-1].header.frame_id == "optical"
+
+    alone = yolo_detections(Thing(PERSON, 8.0, 1.0), with_pose=True)
+    assert detectors.repeat_until(alone, lambda: posed_at(8)).bbox3d.size.z == 1.8
+
+
+def test_3d_objects_are_published_in_the_frame_of_the_poses(graph):
+    turned = replace(MOUNTS[1], translation=(1.0, 0.0, 0.0), rotation=(0.0, 0.0, 1.0, 0.0))
+    detectors = Detectors(graph, TOPICS, CAMERA, [MOUNTS[0], turned])
+    arrays = graph.listen(import_type(SOLID), "/arbiter/objects")
+    start(graph, **{"objects.output": SOLID})
+    backwards = Thing(CAR, 1 - CAR_AHEAD.x, -CAR_AHEAD.y)
+    said = {"camera": [CAR_AHEAD, PERSON_AHEAD], "lidar": [backwards]}
+    frame = detectors.prepare(detections(name, 0, things) for name, things in said.items())
+
+    def confirmed():
+        found = arrays[-1].detections if arrays else ()
+        return found and found[0].results[0].hypothesis.score > 0.9 and found
+
+    (car,) = detectors.repeat_until(frame, confirmed)  # the person has no pose
+    at, turn = car.bbox.center.position, car.bbox.center.orientation
+    assert (arrays[-1].header.frame_id, car.results[0].hypothesis.class_id) == ("base", "car")
+    assert (at.x, at.y, at.z, abs(turn.z)) == pytest.approx((20, 5, 0.75, 1))
+    assert car.results[0].pose.pose == car.bbox.center
+
+
+def test_an_output_type_that_cannot_hold_objects_is_refused(graph):
+    arbiter = start(graph, **{"objects.output": "vision_msgs/msg/Classification"})
+    assert arbiter.wait() == 2
+    assert "objects.output: vision_msgs/msg/Classification needs the fields" in arbiter.output

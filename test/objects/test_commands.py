@@ -149,3 +149,20 @@ def test_an_unknown_class_is_counted_and_a_strange_layout_is_no_opinion():
     strange = SimpleNamespace(header=sent.header, detections=[1])
     malformed, opinion = inputs.events("/small", kind, strange, START)
     assert "layout" in malformed.problem and opinion.probabilities is None
+
+
+def test_an_empty_message_of_a_users_own_3d_type_is_still_3d():
+    inputs, types = make_inputs(configure()), known_types("jazzy")
+    for things in [Thing(CAR, 20, 5)], []:
+        sent = build(types, *message(detections("lidar", 0, things)))
+        (event,) = inputs.events("/lidar", "my_msgs/msg/Obstacles", sent, START)
+        assert (event.boxes, len(event.solids)) == (None, len(things))
+
+
+def test_a_message_past_every_limit_is_refused_before_it_is_read():
+    inputs = make_inputs(configure())
+    header = build(known_types("jazzy"), *message(detections("small", 0, []))).header
+    endless = SimpleNamespace(header=header, detections=range(10**9), transforms=range(10**9))
+    malformed, opinion = inputs.events("/small", "Detection2DArray", endless, START)
+    assert "at most 32768" in malformed.problem and opinion.probabilities is None
+    assert "at most 32768" in inputs.events("/tf_static", "TFMessage", endless, START)[0].problem

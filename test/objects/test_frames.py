@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from mpdf_ros.core.events import Reset, StaticTransform
+from mpdf_ros.core.events import NewSubject, Reset, StaticTransform
 from mpdf_ros.errors import InputError
 from scenes import CAMERA, CAR, MOUNTS, MS, PERSON, START, Run, Thing, configure, detections, timed
 
@@ -236,6 +236,13 @@ def test_a_looped_bag_starts_without_the_old_objects(between):
     first = timed(frames(50, small=[CAR_LEFT], large=[CAR_LEFT]))
     run = Run([*first, *between, *timed(frames(3))])
     assert [frame.objects for frame in run.frames[-2:]] == [(), ()]
+
+
+def test_a_frame_that_a_new_subject_cuts_short_leaves_no_memory():
+    events = frames(5, *[[CAR_LEFT]] * 3)[:-1] + frames(first=5)
+    stream = timed(events)
+    stream.insert(-3, (START + 421 * MS, NewSubject()))
+    assert [len(frame.objects) for frame in Run(stream).frames[-2:]] == [1, 0]
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,7 @@ from dataclasses import replace
 import pytest
 
 from mpdf_ros.core.effects import AskRefinement
-from mpdf_ros.objects import FrameRecord, make_arbiter
-from mpdf_ros.policy import load_policy
-from mpdf_ros.storage import state
-from scenes import CAR, MS, PERSON, START, Run, Thing, configure, detections, knocked, street, timed
+from scenes import CAR, MS, PERSON, START, Run, Thing, detections, knocked, street, timed
 
 FRAMES = 150
 ON_CALL = {"sources.large.topic": None, "sources.large.refine.topic": "/large"}
@@ -32,35 +29,10 @@ def refining(events):
     return [replace(e, key=f"{e.key}.refine") if e.key == "sources.large" else e for e in events]
 
 
-def lidars_worth(arbiter, thing):
-    events = [
-        detections(name, 9000 + count, [thing] * count * (name == "lidar"))
-        for count in (0, 1)
-        for name in ("small", "large", "lidar")
-    ]
-    stream = [(now_ns + 900_000 * MS * (now_ns == START), e) for now_ns, e in timed(events)]
-    record = [h for h in Run(stream, arbiter=arbiter).happened if isinstance(h, FrameRecord)][-1]
-    return record.opinions[0, record.channels.index("lidar"), 2]
-
-
 def test_fusion_beats_every_detector_and_is_calibrated(taught):
     assert precision(taught) > max(precision(taught, name) for name in taught.status) + 0.05
     assert taught.tally(50).score(None).calibration_error < 0.05
     assert {source.state for source in taught.status.values()} == {"ok"}
-
-
-def test_worth_is_learned_by_label_and_survives_a_restart(taught, tmp_path):
-    path = tmp_path / "state"
-    state.save_state(path, state.snapshot(configure(), taught.arbiter.arrays()))
-
-    def restarted():
-        config = configure({"labels": ["car", "person", "dog"], "sources.sonar.topic": "/sonar"})
-        arbiter = make_arbiter(config, load_policy("cascade"))
-        state.restore(state.read_state(path), config, arbiter.arrays())
-        return arbiter
-
-    car, ghost = (lidars_worth(restarted(), Thing(k, 30, 0)) for k in (CAR, PERSON))
-    assert ghost < car - 0.01  # untaught, the two are equal
 
 
 def test_a_trusted_3d_source_teaches_as_labels_do(events):
@@ -100,6 +72,37 @@ def test_a_costly_detector_runs_within_its_budget_and_helps(events):
         used = any("large.refine" in o.seen_by + o.missed_by for o in frame.objects)
         assert used == bool(frame.refined)
     assert runs[0.5].status["large"].state == "ok"
+
+
+@pytest.mark.parametrize("first", [60, 61, 62])
+def test_what_only_the_costly_detector_sees_is_found_and_followed(first):
+    """A doubtful car contests every frame alike, and no cheap source gives a sign of the person."""
+    parked, person = Thing(CAR, 25, 8, 0.7), Thing(PERSON, 12, 0)
+    events = [
+        detections(name, frame, things)
+        for frame in range(first + 15)
+        for name, things in {
+            "small": [parked],
+            "large.refine": [person] * (frame >= first),
+            "lidar": [],
+        }.items()
+    ]
+    frames = Run(timed(events), {**ON_CALL, "deliberation.refine_budget": 0.5}).frames
+    refined = [bool(frame.refined) for frame in frames]
+    assert sum(refined) <= len(frames) / 2
+    found = refined.index(True, first)
+    assert found - first <= 4
+    assert all(refined[found : found + 8])
+
+
+def test_a_misplaced_costly_detector_is_reported(events):
+    said = [
+        replace(e, key="sources.lidar.refine", frame="elsewhere") if "lidar" in e.key else e
+        for e in events[:40]
+    ]
+    changes = {"sources.lidar.topic": None, "sources.lidar.refine.topic": "/lidar"}
+    status = Run(timed(said), changes).status["lidar"]
+    assert status.state == "unplaced" and "'elsewhere'" in status.reason
 
 
 def test_a_frame_with_nothing_contested_is_not_refined():
