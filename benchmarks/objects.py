@@ -3,26 +3,29 @@
 python -m benchmarks.objects [accuracy] [refine] [faults] [speed] [live]
 """
 
-import sys
+import gc
 import time
 import warnings
-from dataclasses import replace
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 
 import numpy as np
 from ensemble_boxes import nms, weighted_boxes_fusion
 from scipy.spatial.transform import Rotation
 
-from benchmarks.targets import Targets, recording
+from benchmarks.targets import recording, run_parts
 from mpdf_ros.config import load_config
 from mpdf_ros.core.driving import drive
+from mpdf_ros.core.effects import Notice
 from mpdf_ros.core.events import CameraModel, Detections, StaticTransform
 from mpdf_ros.objects import FrameDecision, make_arbiter
 from mpdf_ros.objects.panel import Panel
 from mpdf_ros.objects.sightings import BOX, LABEL, SCORE, WIDTH
 from mpdf_ros.policy import load_policy
+from mpdf_ros.replay.calibration import calibration_error
 from mpdf_ros.replay.events import bag_events
-from mpdf_ros.replay.object_scores import average_precision, calibration_error, hits
+from mpdf_ros.replay.object_scores import average_precision, hits
+from mpdf_ros.twins import WHY_NOT
 
 LIDAR, COSTLY = "sources.pointrcnn", "sources.rrc"
 ON_CALL = {
@@ -30,7 +33,19 @@ ON_CALL = {
     f"{COSTLY}.refine.topic": "/rrc/detections",
     "deliberation.refine_budget": 0.5,
 }
-TIMED_FRAMES = 1000
+PEER_OVERLAP = 0.55
+
+
+@dataclass(frozen=True)
+class Result:
+    found: dict
+    """The rows of each frame's objects, by stamp."""
+    refined: float
+    """The share of frames."""
+    states: dict
+    """Of each source, at the end."""
+    notices: dict
+    """The stamp of the last frame before each, by its text."""
 
 
 class Kitti:
@@ -41,20 +56,23 @@ class Kitti:
         self.stream = list(bag_events(self.folder / "bag", self.config))
         self.camera = next(e for _, e in self.stream if isinstance(e, CameraModel))
         self.mount = next(e for _, e in self.stream if isinstance(e, StaticTransform))
-        self.halfway_ns = self.stream[len(self.stream) // 2][0]
         self.frames = {}
         for _, event in self.stream:
             if isinstance(event, Detections):
                 self.frames.setdefault(event.stamp_ns, {})[event.key] = event
+        self._image = np.array([self.camera.width, self.camera.height] * 2)
         self._panel = Panel(self.config, load_policy("cascade"))
         self._panel.rig.set_camera(self.camera)
         self._panel.rig.set_transform(self.mount)
         self._truth = {stamp: self.place(f["outcomes"]) for stamp, f in self.frames.items()}
+        stamps = list(self.frames)
+        self.halves = stamps[: len(stamps) // 2], stamps[len(stamps) // 2 :]
+        self.halfway_ns = self.halves[1][0]
 
     @cached_property
     def full(self):
-        """The figures with every detector and every label."""
-        return self.run(self.stream)[0]
+        """With every detector and every label."""
+        return self.run(self.stream)
 
     def place(self, event):
         return self._panel.eyes[event.key].place(event)
@@ -67,41 +85,51 @@ class Kitti:
         return make_arbiter(config, load_policy(config.deliberation.policy))
 
     def run(self, stream, changes=None):
-        """The figures, the share of frames refined, and each source's state at the end."""
-        arbiter = self.arbiter(changes)
-        frames = [h for h in drive(arbiter, stream) if isinstance(h, FrameDecision) and h.heard]
-        found = {
-            frame.stamp_ns: as_rows(
-                [o.box for o in frame.objects],
-                [o.confidence for o in frame.objects],
-                [self.labels.index(o.label) for o in frame.objects],
-            )
-            for frame in frames
-        }
-        states = {f"sources.{s.name}": s.state for s in arbiter.status(frames[-1].decided_ns)}
-        return self.score(found), np.mean([bool(frame.refined) for frame in frames]), states
+        arbiter, found, refined, notices = self.arbiter(changes), {}, 0, {}
+        for happening in drive(arbiter, stream):
+            if isinstance(happening, FrameDecision) and happening.heard:
+                frame = happening
+                refined += bool(frame.refined)
+                found[frame.stamp_ns] = as_rows(
+                    [o.box for o in frame.objects],
+                    [o.confidence for o in frame.objects],
+                    [self.labels.index(o.label) for o in frame.objects],
+                )
+            elif isinstance(happening, Notice):
+                notices[happening.text] = max(found, default=0)
+        states = {f"sources.{s.name}": s.state for s in arbiter.status(frame.decided_ns)}
+        return Result(found, refined / len(found), states, notices)
 
-    def score(self, found):
+    def score(self, found, stamps=None):
         """Average precision for each label, then the calibration error, in percent."""
-        rows = np.concatenate([found[stamp] for stamp in self._truth])
-        right = np.concatenate([hits(found[s], truth) >= 0 for s, truth in self._truth.items()])
-        true = np.concatenate([truth.rows[:, LABEL] for truth in self._truth.values()])
+        truths = {stamp: self._truth[stamp] for stamp in stamps or self.frames}
+        rows = np.concatenate([found[stamp] for stamp in truths])
+        right = np.concatenate([hits(found[s], truth) >= 0 for s, truth in truths.items()])
+        true = np.concatenate([truth.rows[:, LABEL] for truth in truths.values()])
         figures = [
             average_precision(rows[own, SCORE], right[own], (true == label).sum())
             for label, own in enumerate(rows[:, LABEL] == np.c_[: len(self.labels)])
         ]
         return 100 * np.array([*figures, calibration_error(rows[:, SCORE], right)])
 
+    def placed(self, stamp_ns):
+        """The rows of each detector, with the lidar's projected into the image."""
+        frame = self.frames[stamp_ns]
+        return [self.place(frame[f"sources.{name}"]).rows for name in self.config.sources]
+
+    def for_peer(self, rows):
+        """The lists of boxes, scores and labels that ensemble-boxes takes."""
+        boxes = [(r[:, BOX] / self._image).clip(0, 1).tolist() for r in rows]
+        return boxes, *([r[:, column].tolist() for r in rows] for column in (SCORE, LABEL))
+
     def peer(self, fuse, rows):
         """`fuse` is one of ensemble-boxes', and `rows` those of each detector."""
-        scale = np.array([self.camera.width, self.camera.height] * 2)
         if fuse is nms:  # it cannot take a detector with no boxes
             rows = [np.concatenate(rows)]
             if not len(rows[0]):
                 return rows[0]
-        columns = [((r[:, BOX] / scale).clip(0, 1), r[:, SCORE], r[:, LABEL]) for r in rows]
-        boxes, scores, labels = fuse(*zip(*columns, strict=True), iou_thr=0.55)
-        return as_rows(boxes * scale, scores, labels)
+        boxes, scores, labels = fuse(*self.for_peer(rows), iou_thr=PEER_OVERLAP)
+        return as_rows(boxes * self._image, scores, labels)
 
 
 def as_rows(boxes, scores, labels):
@@ -115,18 +143,17 @@ def told(figures):
 
 
 def accuracy(kitti, targets):
-    keys = [f"sources.{name}" for name in kitti.config.sources]
-    placed = {s: [kitti.place(f[key]).rows for key in keys] for s, f in kitti.frames.items()}
+    placed = {stamp: kitti.placed(stamp) for stamp in kitti.frames}
     for i, name in enumerate(kitti.config.sources):
         targets.note(f"{name} alone", told(kitti.score({s: r[i] for s, r in placed.items()})))
     for name, fuse in ("NMS", nms), ("ensemble-boxes", weighted_boxes_fusion):
         targets.note(name, told(kitti.score({s: kitti.peer(fuse, r) for s, r in placed.items()})))
 
-    car, pedestrian, error = kitti.full
+    car, pedestrian, error = kitti.score(kitti.full.found)
     targets.at_least("AP, cars", car, 96.5)
     targets.at_least("AP, pedestrians", pedestrian, 83)
     targets.at_most("ECE", error, 3)
-    car, pedestrian, error = kitti.run(kitti.without("outcomes"))[0]
+    car, pedestrian, error = kitti.score(kitti.run(kitti.without("outcomes")).found)
     targets.at_least("no outcomes: AP, cars", car, 94.2)
     targets.at_least("no outcomes: AP, pedestrians", pedestrian, 78.1)
     targets.note("no outcomes: ECE", error)
@@ -136,59 +163,78 @@ def accuracy(kitti, targets):
         for now_ns, event in kitti.stream
         if getattr(event, "key", "") != "outcomes" or event.stamp_ns in labelled
     ]
-    targets.note("one frame in 100 labelled", told(kitti.run(few)[0]))
+    targets.note("one frame in 100 labelled", told(kitti.score(kitti.run(few).found)))
 
 
 def refine(kitti, targets):
-    always = kitti.full
     stream = [
         (t, replace(e, key=f"{COSTLY}.refine") if getattr(e, "key", "") == COSTLY else e)
         for t, e in kitti.stream
     ]
-    figures, share, _ = kitti.run(stream, ON_CALL)
-    targets.at_most("rrc refines: frames (%)", 100 * share, 50)
-    for i, label in enumerate(kitti.labels):
-        targets.at_most(f"rrc refines: AP below always, {label}", always[i] - figures[i], 1)
+    run, always = kitti.run(stream, ON_CALL), kitti.full.found
+    targets.at_most("rrc refines: frames (%)", 100 * run.refined, 50)
+    targets.note("rrc refines", told(kitti.score(run.found)))
+    losses = kitti.score(always) - kitti.score(run.found)
+    for label, loss in zip(kitti.labels, losses, strict=False):
+        targets.at_most(f"rrc refines: AP below always, {label}", loss, 1)
+    for name, half in zip(("first", "second"), kitti.halves, strict=True):
+        losses = kitti.score(always, half) - kitti.score(run.found, half)
+        targets.note(f"the same, {name} half", "car {:.1f}, pedestrian {:.1f}".format(*losses))
 
 
 def faults(kitti, targets):
-    cameras = kitti.run(kitti.without(LIDAR))[0]
-    targets.note("the cameras alone", told(cameras))
+    """Only the frames after the fault count."""
+    after = kitti.halves[1]
+    cameras = kitti.score(kitti.run(kitti.without(LIDAR)).found, after)
+    targets.note("second half: the cameras alone", told(cameras))
     turn = Rotation.from_quat(kitti.mount.rotation) * Rotation.from_euler("z", 5, degrees=True)
     knock = kitti.halfway_ns, replace(kitti.mount, rotation=tuple(turn.as_quat()))
     for fault, stream in {
         "dead": kitti.without(LIDAR, kitti.halfway_ns),
         "misaligned": sorted([*kitti.stream, knock], key=lambda entry: entry[0]),
     }.items():
-        figures, _, states = kitti.run(stream)
-        for i, label in enumerate(kitti.labels):
-            targets.at_most(f"lidar {fault}: AP below cameras, {label}", cameras[i] - figures[i], 1)
-        targets.at_least(f"lidar {fault}: diagnostics say so", states[LIDAR] == fault, 1)
+        run = kitti.run(stream)
+        figures = kitti.score(run.found, after)
+        targets.note(f"second half: lidar {fault}", told(figures))
+        for label, loss in zip(kitti.labels, cameras - figures, strict=False):
+            targets.at_most(f"lidar {fault}: AP below cameras, {label}", loss, 1)
+        targets.at_least(f"lidar {fault}: diagnostics say so", run.states[LIDAR] == fault, 1)
+        for text, stamp_ns in run.notices.items():
+            if "in yaw" in text:
+                targets.note("named after (s)", (stamp_ns - kitti.halfway_ns) / 1e9)
 
 
 def speed(kitti, targets):
-    """CPU time, frame by frame in turn. Both are timed from the lidar's 3D boxes on."""
-    arbiter, ours, everything, theirs = kitti.arbiter(), [], 0.0, []
+    """CPU time over the whole recording, with ensemble-boxes taking its turn after each frame.
+
+    Deciding is all that the arbiter does with every detector's message and the camera's, up to the
+    decision. The peer is only its fusing call, given boxes that are already projected and scaled.
+    """
+    given = {stamp: kitti.for_peer(kitti.placed(stamp)) for stamp in kitti.frames}
+    arbiter, deciding, learning, theirs = kitti.arbiter(), 0.0, 0.0, 0.0
     for now_ns, event in kitti.stream:
         started = time.thread_time()
         effects = arbiter.handle(event, now_ns)
-        decided = time.thread_time()
+        handled = time.thread_time()
         arbiter.reflect()
-        everything += time.thread_time() - started
+        learning += time.thread_time() - handled
+        if getattr(event, "key", "") == "outcomes":
+            learning += handled - started
+        else:
+            deciding += handled - started
         for decision in effects:
             if isinstance(decision, FrameDecision) and decision.heard:
-                ours.append(decided - started)
-                frame = kitti.frames[decision.stamp_ns]
-                flat = [kitti.place(frame[key]).rows for key in ("sources.yolov3", COSTLY)]
                 started = time.thread_time()
-                kitti.peer(weighted_boxes_fusion, [*flat, kitti.place(frame[LIDAR]).rows])
-                theirs.append(time.thread_time() - started)
-        if len(ours) == TIMED_FRAMES:
-            break
-    targets.note("ensemble-boxes (ms a frame)", 1e3 * np.mean(theirs))
-    targets.note("deciding, from the last message (ms a frame)", 1e3 * np.mean(ours))
-    targets.note("all messages and learning too (ms a frame)", 1e3 * everything / len(ours))
-    targets.at_most("deciding, over ensemble-boxes", np.mean(ours) / np.mean(theirs), 1)
+                weighted_boxes_fusion(*given[decision.stamp_ns], iou_thr=PEER_OVERLAP)
+                theirs += time.thread_time() - started
+    targets.note("compiled", WHY_NOT or "yes")
+    for name, seconds in {
+        "ensemble-boxes": theirs,
+        "deciding": deciding,
+        "deciding and learning": deciding + learning,
+    }.items():
+        targets.note(f"{name} (ms a frame)", 1e3 * seconds / len(given))
+    targets.at_most("deciding, over ensemble-boxes", deciding / theirs, 1)
 
 
 def live(kitti, targets):
@@ -197,13 +243,14 @@ def live(kitti, targets):
     play_live(kitti, targets)
 
 
-PARTS = {part.__name__: part for part in (accuracy, refine, faults, speed, live)}
+@cache
+def loaded():
+    kitti = Kitti()
+    gc.freeze()  # or each collection would walk the whole recording
+    return kitti
+
 
 if __name__ == "__main__":
-    if unknown := set(sys.argv[1:]) - set(PARTS):
-        sys.exit(f"there is no part {unknown.pop()}; choose from {', '.join(PARTS)}")
     warnings.filterwarnings("ignore", module="ensemble_boxes")
-    data, table = Kitti(), Targets("Objects on KITTI")
-    for name in sys.argv[1:] or PARTS:
-        PARTS[name](data, table)
-    table.finish()
+    parts = accuracy, refine, faults, speed, live
+    run_parts("Objects on KITTI", {p.__name__: lambda t, p=p: p(loaded(), t) for p in parts})

@@ -22,8 +22,16 @@ def test_corners_turn_as_scipy_turns_them():
 
 def test_a_solid_that_reaches_behind_the_camera_stays_on_its_own_side():
     projection = np.array([[500, 0, 480, 0], [0, 500, 240, 0], [0, 0, 1, 0]], float)
-    points = geometry.corners(np.array([[2, 0, 1, 2, 2, 8, 0, 0, 0, 1]], float))
-    assert geometry.project(points, projection)[0, 0] == pytest.approx(580)
+    solids = np.array([[2, 0, z, 2, 2, 8, 0, 0, 0, 1] for z in (1, -1)], float)
+    boxes, behind = geometry.project(solids, np.eye(4), projection, np.array([960.0, 480] * 2))
+    assert boxes.ravel() == pytest.approx([580, 0, 960, 480, 0, 0, 0, 0])
+    assert behind.tolist() == [False, True]
+
+
+def test_quaternions_compose_as_scipy_composes_them():
+    first, then = Rotation.from_euler("xyz", [[20, -35, 110], [-70, 15, 40]], degrees=True)
+    found = geometry.turned(first.as_quat()[None], then.as_quat())[0]
+    assert Rotation.from_quat(found).as_matrix() == pytest.approx((then * first).as_matrix())
 
 
 @pytest.mark.parametrize(
@@ -47,6 +55,5 @@ def test_assignment_is_optimal_where_greedy_matching_would_strand_a_box():
         made[:, SCORE], made[:, BOX] = 0.9, [(left, 0, left + 10, 10) for left in lefts]
         return made
 
-    table, objects = match({0: rows(0, 4), 1: rows(1, -3)}, 2)
-    assert len(table) == 2
-    assert objects[1].tolist() == [1, 0]
+    _, numbers = match([(0, rows(0, 4)), (1, rows(1, -3))], 2)
+    assert numbers.tolist() == [[0, 1], [1, 0]]
