@@ -41,7 +41,8 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # what a command allocates is seldom in a cycle, so look less often
+    # Little of what a command makes is in a cycle. Full collections stay about as frequent.
+    gc.set_threshold(50_000, 1, 1)
     try:
         build_app()(prog_name="mpdf")
     except (InputError, OSError) as error:

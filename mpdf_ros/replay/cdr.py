@@ -1,4 +1,4 @@
-"""Decoding CDR, the bytes of a ROS 2 message: by rosbags, or by a twin ten times as fast."""
+"""Decoding CDR, the bytes of a ROS 2 message: by rosbags, or by a twin that is much faster."""
 
 import dataclasses
 import functools
