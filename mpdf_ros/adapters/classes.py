@@ -179,4 +179,5 @@ class ClassMap:
         total = sum(values)
         if total == 0:
             raise BadMessage("every score is zero")
-        return np.array(values) / total
+        spread: Floats = np.array(values) / total
+        return spread

@@ -12,7 +12,7 @@ from mpdf_ros.analysis.history import NONE, History
 from mpdf_ros.analysis.playback import Playback, Stream
 from mpdf_ros.analysis.text import clock
 from mpdf_ros.config import Config
-from mpdf_ros.config.loader import flatten
+from mpdf_ros.config.keys import flatten
 from mpdf_ros.config.section import nanoseconds
 from mpdf_ros.core.arbiter import Arbiter
 from mpdf_ros.core.arrays import Floats
