@@ -6,10 +6,7 @@ from rclpy.serialization import serialize_message
 from std_msgs.msg import Float32MultiArray, String
 
 import past_limits
-from live_robot import opinion
-from mpdf_msgs.msg import Opinion
 from mpdf_msgs.srv import GiveOutcome
-from mpdf_ros.nodes.stamps import to_ns, to_time
 from ros_graph import wait_until
 
 
@@ -46,23 +43,13 @@ def test_a_message_past_a_limit_is_named_once_and_the_others_are_decided(graph, 
     robot.decides(heard=["a", "b"], label="clear")
 
 
-def test_too_many_open_instants_and_too_old_an_outcome_are_named(graph, robot):
-    publisher = graph.publisher(Opinion, "a")
-    settings = {"deadline_ms": 60_000, "outcomes.max_pending": 5, "sources.a.qos.depth": 100}
-    node = robot.start(settings)
-    wait_until(publisher.get_subscription_count)
-    message, now_ns = opinion("clear"), graph.node.get_clock().now().nanoseconds
-    stamps = [now_ns + instant * 10**7 for instant in range(-80, 0)]
-
-    def send_all():  # again, as the first may go before the node has found the publisher
-        for stamp_ns in stamps:
-            message.header.stamp = to_time(stamp_ns)
-            publisher.publish(message)
-        return len(robot.decisions) > 10
-
-    wait_until(send_all, "early decisions")
-    node.wait_for("instants are open")
-    oldest = robot.decisions[0].header.stamp
-    assert to_ns(oldest) in stamps
-    assert robot.call(GiveOutcome, "give_outcome", stamp=oldest, labels=["clear"]).success
+def test_too_many_open_instants_and_too_old_an_outcome_are_named(robot):
+    """Each case would wait half an hour for `b`, which never speaks."""
+    robot.say(a="clear")
+    node = robot.start({"deadline_ms": 3_600_000, "outcomes.max_pending": 5})
+    oldest, *_ = robot.next_decisions(10)
+    assert oldest.heard == ["a"]
+    assert node.output.count("64 instants are open") == 1
+    late = robot.call(GiveOutcome, "give_outcome", stamp=oldest.header.stamp, labels=["clear"])
+    assert late.message == "graded: 0"
     node.wait_for("came too late")
