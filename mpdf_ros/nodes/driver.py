@@ -53,10 +53,12 @@ class Driver:
         return None if wake_ns is None else wake_ns - now_ns
 
     def _step(self, event: Event, now_ns: int) -> None:
-        if self._journal:  # first, so that an event that crashes the core is on record
-            self._journal.record(now_ns, event)
-        effects = self.core.handle(event, now_ns)
-        self._announce(effects)
+        try:
+            effects = self.core.handle(event, now_ns)
+            self._announce(effects)
+        finally:  # after publishing, and even if the event has crashed the core
+            if self._journal:
+                self._journal.record(now_ns, event)
         self._announce([*self.core.reflect(), event])
         if self._journal and (decisions := [e for e in effects if isinstance(e, Decision)]):
             for decision in decisions:

@@ -15,14 +15,11 @@ from mpdf_ros.errors import InputError
 
 BUILD_COMMAND = "python -m colcon build --paths src/mpdf_ros src/mpdf_ros/mpdf_msgs"
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-SWITCH_S = 0.0002
-"""How long a thread that saves, journals or classifies may hold up the node. Python's is 5 ms."""
 
 
 def run(executable: str) -> None:
     """Run a node until Ctrl-C or SIGTERM. A mistake in its input exits with status 2."""
     _on_first_signal(_interrupt)
-    sys.setswitchinterval(SWITCH_S)
     try:
         with ros_context(sys.argv):
             _spin(executable)

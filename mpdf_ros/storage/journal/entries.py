@@ -8,6 +8,7 @@ import functools
 import typing
 from typing import Annotated, Any
 
+import cbor2
 import numpy as np
 from pydantic import AfterValidator, BaseModel, Field, FiniteFloat, TypeAdapter, create_model
 
@@ -30,9 +31,9 @@ _STORED_AS: dict[Any, Any] = {
 }
 
 
-def encode(now_ns: int, entry: Entry) -> list[Any]:
-    fields = {field.name: getattr(entry, field.name) for field in dataclasses.fields(entry)}
-    return [now_ns, type(entry).__name__, {name: _plain(value) for name, value in fields.items()}]
+def encode(now_ns: int, entry: Entry) -> bytes:
+    fields = {name: getattr(entry, name) for name in entry.__dataclass_fields__}
+    return cbor2.dumps([now_ns, type(entry).__name__, fields], default=_encode_plainly)
 
 
 def decode(stored: Any, config: Config) -> tuple[int, Entry]:
@@ -60,10 +61,9 @@ def _check_changes(changes: dict[str, Any], config: Config) -> None:
         raise ValueError(error) from None
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, tuple) and value and isinstance(value[0], FusedObject):
-        return [vars(found) for found in value]
-    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+def _encode_plainly(encoder: cbor2.CBOREncoder, value: Any) -> None:
+    """Arrays, numpy's scalars, and the objects of a frame."""
+    encoder.encode(vars(value) if isinstance(value, FusedObject) else value.tolist())
 
 
 @functools.cache

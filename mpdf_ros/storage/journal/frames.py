@@ -28,7 +28,16 @@ def segment_paths(folder: Path) -> list[Path]:
 
 
 def pack(value: Any) -> bytes:
-    body = zlib.compress(cbor2.dumps(value), 1)
+    return _frame(cbor2.dumps(value))
+
+
+def pack_list(encoded: list[bytes]) -> bytes:
+    """From items that are CBOR already, between the marks of a list of no stated length."""
+    return _frame(b"".join([b"\x9f", *encoded, b"\xff"]))
+
+
+def _frame(content: bytes) -> bytes:
+    body = zlib.compress(content, 1)
     return len(body).to_bytes(4, "little") + body
 
 

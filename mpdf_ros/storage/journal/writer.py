@@ -1,7 +1,8 @@
 """Writing the journal without ever making a decision wait.
 
-The caller only appends to a queue, and a thread does the rest. A checkpoint takes too long to copy
-between two decisions, so a forked child describes its own frozen copy of the arbiter.
+The caller encodes each entry and queues it. A thread compresses and writes, for which it hardly
+holds Python's lock. A checkpoint takes too long to make between two decisions, so a forked child
+describes its own frozen copy of the arbiter.
 """
 
 import fcntl
@@ -52,7 +53,7 @@ class JournalWriter:
             "layout": checkpoint.layout_digest(),
             "arithmetic": checkpoint.arithmetic(),
         }
-        self._queue: deque[tuple[int, Entry] | _Opening] = deque()
+        self._queue: deque[bytes | _Opening] = deque()
         self._file: BinaryIO | None = None
         self._room = 0
         self._due, self._dropping = True, False
@@ -66,7 +67,7 @@ class JournalWriter:
             self._dropping = self._due = True
             self._report("the disk does not keep up")
         if not self._dropping:
-            self._queue.append((now_ns, entry))
+            self._queue.append(encode(now_ns, entry))
 
     def keep_up(self, arbiter: Arbiter, now_ns: int) -> None:
         """Start a new segment, if one is due."""
@@ -118,16 +119,16 @@ class JournalWriter:
             self._room = self._segment_bytes  # ask once, however long the answer takes
             self._due = True
 
-    def _take_entries(self) -> list[tuple[int, Entry]]:
-        entries: list[tuple[int, Entry]] = []
-        while self._queue and isinstance(entry := self._queue[0], tuple) and len(entries) < 2000:
+    def _take_entries(self) -> list[bytes]:
+        entries: list[bytes] = []
+        while self._queue and isinstance(entry := self._queue[0], bytes) and len(entries) < 2000:
             entries.append(entry)
             self._queue.popleft()
         return entries
 
-    def _write(self, entries: list[tuple[int, Entry]]) -> None:
+    def _write(self, entries: list[bytes]) -> None:
         if self._file:
-            self._room -= self._append(frames.pack([encode(*entry) for entry in entries]))
+            self._room -= self._append(frames.pack_list(entries))
 
     def _append(self, content: bytes) -> int:
         assert self._file
