@@ -133,6 +133,7 @@ inline void add_precedent(Object self, Object opinions_, Object heard_, Object t
   all.weights(slot, replaced) = 0;
   all.serials(slot) = serial.number();
   for (Index c : upto(channels)) {
+    if (!heard(c) && all.heard(c, slot) == 0) continue;  // its roots are zero already
     all.heard(c, slot) = heard(c);
     for (Index label : upto(labels)) {
       all.roots(c, label, slot) = float(std::sqrt(opinions(c, label)) * heard(c));

@@ -70,7 +70,7 @@ class LearnedVote:
         return self._caution.no_later(remembered, present) if self._caution else remembered
 
     def observe(self, opinions: Floats, masks: Flags, vote: Floats, persistence: float) -> Lesson:
-        """Take in a decided case, with the (1, 2N) mask and (C,) probabilities of its final vote."""
+        """Take in a decided case, with the (1, 2N) mask and (C,) probabilities of its vote."""
         (voting,) = masks.tolist()
         if any(voting[self._sources :]) and any(voting[: self._sources]):
             masks = self._stages & masks
