@@ -1,5 +1,6 @@
 """All learning about objects, which happens after their frame has been published."""
 
+from bisect import bisect_left
 from collections import deque
 from dataclasses import dataclass
 from itertools import compress
@@ -39,12 +40,14 @@ class Labels:
 
 
 @dataclass(eq=False)
-class _Waiting:
+class _Ungraded:
     frame: Frame
     record: FrameRecord
     entries: dict[int, Entry]
-    ungraded: Flags
+    objects: Flags
+    """Those that no labels have covered."""
     origins: set[str]
+    """The sections whose labels may still come."""
 
 
 class Study:
@@ -57,6 +60,7 @@ class Study:
         self._tolerance_ns = nanoseconds(config.outcomes.tolerance_ms)
         self._same_ns = min(self._tolerance_ns, nanoseconds(config.gather.tolerance_ms))
         self._most_frames = config.outcomes.max_pending
+        self._origins = set(panel.eyes) - set(panel.channels)
         self._frames = 0
         self._last_labels: Labels | None = None
         self._drop_frames()
@@ -84,7 +88,9 @@ class Study:
 
     def _drop_frames(self) -> None:
         self._panel.memory, self._panel.leads = Memory(), Leads(self._panel.recaller)
-        self._waiting: deque[_Waiting] = deque()
+        self._stamps: deque[int] = deque()
+        """Of the last frames. Those that still wait for labels are also in `_ungraded`."""
+        self._ungraded: dict[int, _Ungraded] = {}
         self._bytes = 0
         self._early: deque[Labels] = deque(maxlen=MOST_EARLY)
 
@@ -106,11 +112,19 @@ class Study:
         self._frames += 1
         self._compare(frame)
         self._follow_leads(published.talk.unrefined, frame)
-        self._waiting.append(_Waiting(frame, record, entries, frame.asked.copy(), set()))
-        self._bytes += frame.size
-        while len(self._waiting) > self._most_frames or self._bytes > MOST_BYTES:
-            self._bytes -= self._waiting.popleft().frame.size
+        self._keep(_Ungraded(frame, record, entries, frame.asked.copy(), set(self._origins)))
         return record
+
+    def _keep(self, ungraded: _Ungraded) -> None:
+        self._stamps.append(ungraded.frame.stamp_ns)
+        self._ungraded[ungraded.frame.stamp_ns] = ungraded
+        self._bytes += ungraded.frame.size
+        while len(self._stamps) > self._most_frames or self._bytes > MOST_BYTES:
+            self._release(self._stamps.popleft())
+
+    def _release(self, stamp_ns: int) -> None:
+        if ungraded := self._ungraded.pop(stamp_ns, None):
+            self._bytes -= ungraded.frame.size
 
     def _worth_studying(self, frame: Frame) -> list[int]:
         """Those that labels could grade. Others would look foreign, and undo the vote's trust."""
@@ -152,17 +166,19 @@ class Study:
     def _grade(self, labels: Labels) -> GradedFrame | None:
         self._last_labels = labels
         waiting = self._find(labels)
-        if waiting is None or labels.key in waiting.origins:
+        if waiting is None or labels.key not in waiting.origins:
             return None
-        waiting.origins.add(labels.key)
+        waiting.origins.remove(labels.key)
+        if not waiting.origins:
+            self._release(waiting.frame.stamp_ns)
         panel, frame, true = self._panel, waiting.frame, labels.seen.rows
         objects, rows = _pair(frame, labels.seen)
         truths = np.full(len(frame.table), len(panel.labels))
         truths[objects] = labels_of(true[rows])
         covered = self._covers(labels, frame)
         covered[objects] = True
-        covered &= waiting.ungraded
-        waiting.ungraded &= ~covered
+        covered &= waiting.objects
+        waiting.objects &= ~covered
         if self.learns and True in covered.tolist():
             panel.worth.learn(frame.evidence, frame.votes, truths, frame.voting & covered[:, None])
         if self.learns and not labels.seen.solid and len(objects):
@@ -177,20 +193,17 @@ class Study:
         )
         return GradedFrame(waiting.record, labels.seen, panel.eyes[labels.key].knows, graded)
 
-    def _find(self, labels: Labels) -> _Waiting | None:
+    def _find(self, labels: Labels) -> _Ungraded | None:
         """The frame nearest to the labels. They wait if a nearer one may yet come."""
         stamp_ns = labels.stamp_ns
-        if not self._waiting or self._waiting[-1].frame.stamp_ns < stamp_ns - self._same_ns:
+        if not self._stamps or self._stamps[-1] < stamp_ns - self._same_ns:
             self._early.append(labels)
             return None
-        found, least_ns = None, self._tolerance_ns
-        for waiting in reversed(self._waiting):
-            ahead_ns = waiting.frame.stamp_ns - stamp_ns
-            if abs(ahead_ns) <= least_ns:
-                found, least_ns = waiting, abs(ahead_ns)
-            if ahead_ns <= 0:
-                break
-        return found
+        place = bisect_left(self._stamps, stamp_ns)
+        near = [self._stamps[i] for i in (place - 1, place) if 0 <= i < len(self._stamps)]
+        nearest_ns = min(near, key=lambda other: abs(other - stamp_ns))
+        within = abs(nearest_ns - stamp_ns) <= self._tolerance_ns
+        return self._ungraded.get(nearest_ns) if within else None
 
 
 def _frame_record(
