@@ -60,7 +60,7 @@ class Kitti:
         for _, event in self.stream:
             if isinstance(event, Detections):
                 self.frames.setdefault(event.stamp_ns, {})[event.key] = event
-        self._image = np.array([self.camera.width, self.camera.height] * 2)
+        self.image = np.array([self.camera.width, self.camera.height] * 2)
         self._panel = Panel(self.config, load_policy("cascade"))
         self._panel.rig.set_camera(self.camera)
         self._panel.rig.set_transform(self.mount)
@@ -119,7 +119,7 @@ class Kitti:
 
     def for_peer(self, rows):
         """The lists of boxes, scores and labels that ensemble-boxes takes."""
-        boxes = [(r[:, BOX] / self._image).clip(0, 1).tolist() for r in rows]
+        boxes = [(r[:, BOX] / self.image).clip(0, 1).tolist() for r in rows]
         return boxes, *([r[:, column].tolist() for r in rows] for column in (SCORE, LABEL))
 
     def peer(self, fuse, rows):
@@ -129,7 +129,7 @@ class Kitti:
             if not len(rows[0]):
                 return rows[0]
         boxes, scores, labels = fuse(*self.for_peer(rows), iou_thr=PEER_OVERLAP)
-        return as_rows(boxes * self._image, scores, labels)
+        return as_rows(boxes * self.image, scores, labels)
 
 
 def as_rows(boxes, scores, labels):
@@ -207,11 +207,10 @@ def faults(kitti, targets):
 def speed(kitti, targets):
     """CPU time over the whole recording, with ensemble-boxes taking its turn after each frame.
 
-    Deciding is all that the arbiter does with every detector's message and the camera's, up to the
-    decision. The peer is only its fusing call, given boxes that are already projected and scaled.
+    Both start from the frame's detections as plain numbers, in 2D and 3D, and end with fused boxes
+    in pixels. So the peer's time includes our projection, and its own scaling.
     """
-    given = {stamp: kitti.for_peer(kitti.placed(stamp)) for stamp in kitti.frames}
-    arbiter, deciding, learning, theirs = kitti.arbiter(), 0.0, 0.0, 0.0
+    arbiter, deciding, learning, theirs, fusing = kitti.arbiter(), 0.0, 0.0, 0.0, 0.0
     for now_ns, event in kitti.stream:
         started = time.thread_time()
         effects = arbiter.handle(event, now_ns)
@@ -225,15 +224,20 @@ def speed(kitti, targets):
         for decision in effects:
             if isinstance(decision, FrameDecision) and decision.heard:
                 started = time.thread_time()
-                weighted_boxes_fusion(*given[decision.stamp_ns], iou_thr=PEER_OVERLAP)
+                given = kitti.for_peer(kitti.placed(decision.stamp_ns))
+                prepared = time.thread_time()
+                boxes = weighted_boxes_fusion(*given, iou_thr=PEER_OVERLAP)[0]
+                fusing += time.thread_time() - prepared
+                boxes *= kitti.image
                 theirs += time.thread_time() - started
     targets.note("compiled", WHY_NOT or "yes")
     for name, seconds in {
         "ensemble-boxes": theirs,
+        "of which its fusing call": fusing,
         "deciding": deciding,
         "deciding and learning": deciding + learning,
     }.items():
-        targets.note(f"{name} (ms a frame)", 1e3 * seconds / len(given))
+        targets.note(f"{name} (ms a frame)", 1e3 * seconds / len(kitti.frames))
     targets.at_most("deciding, over ensemble-boxes", deciding / theirs, 1)
 
 

@@ -79,7 +79,20 @@ def many_labels():
 
 
 def objects():
-    scenes.Run(scenes.timed(scenes.street(150)))
+    """Then with two lidars and no image, and with poses beside boxes, some of them unsound."""
+    scenes.Run(scenes.timed(scenes.street(100)))
+    events = scenes.street(40)
+    solids = {e.stamp_ns: e for e in events if e.solids is not None}
+    lidars = [replace(solids[e.stamp_ns], key=e.key) for e in events if "small" not in e.key]
+    scenes.Run(scenes.timed(lidars, scenes.MOUNTS), {"objects.camera_info": None})
+    poses = (12.0, 1, 0, 1, 1, 2, 0, 0, 0, 0), (9.0, 0, 0, 0, 1, 1, 0, 0, 0, 1), (np.nan,) * 10
+    for place, event in enumerate(events):
+        if event.boxes:
+            posed = replace(
+                event, solids=(poses[place % 3],) * len(event.boxes), solid_frame="base"
+            )
+            events[place] = posed if place % 5 else replace(event, boxes=event.boxes[1:])
+    scenes.Run(scenes.timed(events))
 
 
 def scores():

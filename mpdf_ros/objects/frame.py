@@ -8,10 +8,12 @@ import numpy as np
 
 from mpdf_ros.core.arrays import Flags, Floats, Integers
 from mpdf_ros.core.case import Case
+from mpdf_ros.objects.geometry import sides
 from mpdf_ros.objects.matching import match
 from mpdf_ros.objects.memory import Memory
 from mpdf_ros.objects.panel import Panel
-from mpdf_ros.objects.sightings import Sightings
+from mpdf_ros.objects.sightings import BOX, BOXED, Sightings
+from mpdf_ros.twins import compiled
 
 
 class Frame:
@@ -29,7 +31,9 @@ class Frame:
         """(K,) The row of each in the memory, or -1."""
         self.places = panel.shapes.fuse(self.table, panel.trust, panel.rig.limits)
         self.evidence = panel.worth.evidence(self.table, self.places)
-        self.heard, self.asked = self._witnesses(expected is not None and panel.remembers)
+        heights_m, remembers = panel.shapes.heights_m, expected is not None and panel.remembers
+        able = [(c, panel.eye(c).can_see(seen[c], self.places, heights_m)) for c in seen]
+        self.heard, self.asked = self._witnesses(able, panel.recaller, remembers)
         """(K, 2N) Who saw each, or should have, and (K,) whether it is an object at all."""
         self.voting = self.heard.copy()
         self.opinions = panel.worth.opinions(self.evidence, self.heard)
@@ -78,17 +82,19 @@ class Frame:
             rows[panel.recaller] = expected
         return match(sorted(rows.items()), 2 * panel.count)
 
-    def _witnesses(self, remembers: bool) -> tuple[Flags, Flags]:
+    @compiled
+    def _witnesses(
+        self, able: list[tuple[int, Flags]], recaller: int, remembers: bool
+    ) -> tuple[Flags, Flags]:
         """What only the memory has is an object while it lasts, if some source could see it."""
-        panel, recaller = self._panel, self._panel.recaller
-        heard = self.evidence.saw.tolist()
-        asked = [flags.count(True) > flags[recaller] for flags in heard]
-        for channel, sightings in self.seen.items():
-            able = panel.eye(channel).can_see(sightings, self.places, panel.shapes.heights_m)
-            for flags in compress(heard, able):
-                flags[channel] = True
-        for place, flags in enumerate(heard):
-            if remembers and not asked[place] and flags.count(True) > 1:
-                asked[place] = self.memory.lasts(self.recalled[place], self.places[place])
-            flags[recaller] = remembers
-        return np.array(heard, bool).reshape(self.evidence.saw.shape), np.array(asked, bool)
+        heard = self.evidence.saw.copy()
+        heard[:, recaller] = False
+        asked = np.asarray(heard.any(1))
+        for channel, could_see in able:
+            heard[:, channel] |= could_see
+        if remembers and not asked.all():
+            # It may have shrunk, or left the image.
+            whole = (sides(self.places[:, BOX]).min(1) >= 1) | (self.places[:, BOXED] == 0)
+            asked |= self.memory.lasting[self.recalled] & whole & heard.any(1)
+        heard[:, recaller] = remembers
+        return heard, asked

@@ -27,6 +27,8 @@ class Memory:
         self.rows = np.zeros((count, WIDTH))
         self.velocities = np.zeros((count, WIDTH))
         self.unseen = np.zeros(count, np.int64)
+        self.lasting = np.zeros(count, bool)
+        """Whether each makes an object of its own, if nothing matches it."""
 
     def predict(self, stamp_ns: int) -> Floats | None:
         """Its rows at that instant. None if it is too long ago to say."""
@@ -37,12 +39,6 @@ class Memory:
         boxes = rows[:, BOX]
         np.maximum(boxes[:, 2:], boxes[:, :2], out=boxes[:, 2:])  # it cannot shrink inside out
         return rows
-
-    def lasts(self, row: int, place: Floats) -> bool:
-        """Whether it is an object though unmatched. It may have shrunk, or left the image."""
-        x1, y1, x2, y2 = place[BOX].tolist()
-        whole = min(x2 - x1, y2 - y1) >= 1 or not place[BOXED]
-        return bool(whole and self.rows[row, SCORE] > PROBABLE and self.unseen[row] < MOST_UNSEEN)
 
     def after(
         self, stamp_ns: int, places: Floats, ids: Integers, recalled: Integers, seen: Flags
@@ -63,4 +59,5 @@ class Memory:
             faded = np.minimum(FADE * expected[old, SCORE], 1)
             rows[known, SCORE] = np.where(seen[known], rows[known, SCORE], faded)
         rows[:, SCORE] = np.maximum(rows[:, SCORE], 1e-6)
+        memory.lasting = (rows[:, SCORE] > PROBABLE) & (memory.unseen < MOST_UNSEEN)
         return memory

@@ -1,13 +1,11 @@
 """From a message's own coordinates to sightings, and where each detector could have seen."""
 
-import math
-
 import numpy as np
 
 from mpdf_ros.config.objects import ObjectsConfig, SeeingConfig, ViewConfig
 from mpdf_ros.core.arrays import Flags, Floats
 from mpdf_ros.core.events import Detections
-from mpdf_ros.objects.geometry import CENTRE, TURN, moved, project, sides, turned
+from mpdf_ros.objects.geometry import CENTRE, SIZE, TURN, moved, project, sides, turned
 from mpdf_ros.objects.rig import Camera, Rig
 from mpdf_ros.objects.sightings import (
     BOX,
@@ -15,11 +13,13 @@ from mpdf_ros.objects.sightings import (
     DRAWN,
     LABEL,
     POSED,
+    SCORE,
     SOLID,
     WIDTH,
     Sightings,
     labels_of,
 )
+from mpdf_ros.twins import compiled
 
 
 class Eye:
@@ -40,7 +40,7 @@ class Eye:
     def place(self, event: Detections, aligned: bool = True) -> Sightings | None:
         """None if they have no place at all. Unless `aligned`, solids stay out of the image."""
         self.trouble, self.behind = "", 0
-        rows = _rows(event)
+        rows = rows_of(event)
         solids = None if event.solids is None else rows[:, SOLID].copy()
         posed = solids is not None and self._pose(rows, event.solid_frame or event.frame)
         if event.boxes is not None:
@@ -58,14 +58,11 @@ class Eye:
             rows = rows[_touches(solids[:, [0, 1, 0, 1]], self._region)]
         return Sightings(rows, True, behind is not None and aligned, event.frame)
 
-    def can_see(self, seen: Sightings, places: Floats, heights_m: Floats) -> list[bool]:
+    def can_see(self, seen: Sightings, places: Floats, heights_m: Floats) -> Flags:
         """Whether it should have detected each of these, given the usual height of each label."""
-        knows, anywhere = self.knows.tolist(), seen.solid and seen.in_image
-        space = POSED if seen.solid else BOXED
-        heads = places[:, : BOX.start].tolist()
-        able = [knows[int(head[LABEL])] and (anywhere or head[space] > 0) for head in heads]
+        able = recognisable(places, self.knows, seen.in_image, seen.solid)
         if self._view or self._region:
-            able = (self._in_view(seen, places, heights_m) & np.array(able, bool)).tolist()
+            able &= self._in_view(seen, places, heights_m)
         return able
 
     def _in_view(self, seen: Sightings, places: Floats, heights_m: Floats) -> Flags:
@@ -128,23 +125,28 @@ class Eye:
         return points[:, [2, 0]] * (1, -1) if optical else points[:, :2]
 
 
-def _rows(event: Detections) -> Floats:
-    """In the message's own coordinates."""
-    count, boxed = len(event.labels), event.boxes is not None
-    boxes = event.boxes or [(0,) * 4] * count
-    solids = map(_with_unit_turn, event.solids) if event.solids else [(0,) * 10] * count
-    numbers: list[float] = []
-    for score, label, box, solid in zip(event.scores, event.labels, boxes, solids, strict=True):
-        numbers += score, label, boxed, solid[3] > 0, *box, *solid, *box
-    return np.array(numbers, float).reshape(count, WIDTH)
+@compiled
+def rows_of(event: Detections) -> Floats:
+    """In the message's own coordinates. An orientation that was left at zero means none."""
+    rows = np.zeros((len(event.labels), WIDTH))
+    rows[:, SCORE], rows[:, LABEL] = event.scores, event.labels
+    if event.boxes:
+        rows[:, BOXED] = 1
+        rows[:, BOX] = rows[:, DRAWN] = event.boxes
+    if event.solids:
+        rows[:, SOLID] = event.solids
+        rows[:, POSED], turns = rows[:, SOLID][:, SIZE.start] > 0, rows[:, SOLID][:, TURN]
+        turns[:, 3] += 1e-12
+        turns /= np.sqrt((turns * turns).sum(1, keepdims=True) + 1e-300)
+    return rows
 
 
-def _with_unit_turn(solid: tuple[float, ...]) -> tuple[float, ...]:
-    """An orientation that was left at zero means none."""
-    x, y, z, w = solid[TURN]
-    norm = math.hypot(x, y, z, w)
-    turn = (x / norm, y / norm, z / norm, w / norm) if norm > 1e-12 else (0, 0, 0, 1)
-    return *solid[: TURN.start], *turn
+@compiled
+def recognisable(places: Floats, knows: Flags, in_image: bool, in_space: bool) -> Flags:
+    """(K,) Whether each has a known label, and a box or a solid where the detector looks."""
+    placed = in_image * places[:, BOXED] + in_space * places[:, POSED] > 0
+    able: Flags = knows[labels_of(places)] & placed
+    return able
 
 
 def _guess_points(places: Floats, camera: Camera, heights_m: Floats) -> Floats:

@@ -1,26 +1,24 @@
 """From a settled frame to the plain values of its decision."""
 
-from functools import lru_cache
 from itertools import compress
 from operator import attrgetter
 
 import numpy as np
 
-from mpdf_ros.config.objects import MEMORY
+from mpdf_ros.core.arrays import Floats
 from mpdf_ros.core.effects import Decision, Status
 from mpdf_ros.objects.frame import Frame
 from mpdf_ros.objects.geometry import footprints
 from mpdf_ros.objects.panel import Panel
 from mpdf_ros.objects.results import FrameDecision, FusedObject
 from mpdf_ros.objects.sightings import BOX, BOXED, POSED, SOLID
-
-Names = tuple[str, ...]
+from mpdf_ros.twins import compiled
 
 
 def frame_decision(zone: Decision, frame: Frame, panel: Panel) -> tuple[FrameDecision, list[int]]:
     """Also gives the id of each of the frame's objects."""
-    ids = _name(frame, panel)
-    objects = _fused(frame, panel, ids, zone.decided_ns)
+    ids, statuses = _name(frame, panel), _statuses(frame, panel, zone.decided_ns)
+    objects = objects_of(frame, panel, _places(frame, panel), ids, statuses)
     objects.sort(key=attrgetter("confidence"), reverse=True)
     fields, names = dict(vars(zone)), panel.names[: panel.count]
     fields["heard"] = tuple([names[channel] for channel in frame.seen if channel < panel.count])
@@ -44,37 +42,41 @@ def _name(frame: Frame, panel: Panel) -> list[int]:
     return ids
 
 
-def _fused(frame: Frame, panel: Panel, ids: list[int], now_ns: int) -> list[FusedObject]:
-    places = frame.places
-    if not panel.rig.has_image:
-        ground = footprints(places[:, SOLID])
-        places = places.copy()
-        places[:, BOX], places[:, BOXED] = np.hstack((ground.min(1), ground.max(1))), 1
-    abstention = panel.guard.config.abstention
-    may_abstain = abstention.max_error is not None or abstention.min_confidence
-    columns = places, frame.labels, frame.confidences, frame.heard, frame.evidence.saw
-    rows = zip(range(len(ids)), *[column.tolist() for column in columns], strict=True)
+def _places(frame: Frame, panel: Panel) -> Floats:
+    """With no camera at all, a box is the footprint on the ground."""
+    if panel.rig.has_image:
+        return frame.places
+    places, ground = frame.places.copy(), footprints(frame.places[:, SOLID])
+    places[:, BOX], places[:, BOXED] = np.hstack((ground.min(1), ground.max(1))), 1
+    return places
+
+
+def _statuses(frame: Frame, panel: Panel, now_ns: int) -> list[Status]:
+    abstention, verified = panel.guard.config.abstention, panel.council.beliefs.verified
+    if abstention.max_error is None and not abstention.min_confidence:
+        return ["decided"] * len(frame.votes)
     return [
-        FusedObject(
-            panel.labels[label],
-            confidence,
-            tuple(row[BOX]) if row[BOXED] else None,
-            tuple(row[SOLID]) if row[POSED] else None,
-            ids[place],
-            _status(frame, panel, place, now_ns) if may_abstain else "decided",
-            *_witnesses(panel.names, bytes(heard), bytes(saw)),
-        )
-        for place, row, label, confidence, heard, saw in compress(rows, frame.asked.tolist())
+        panel.guard.judge(frame.case(place), vote, verified, now_ns).status
+        for place, vote in enumerate(frame.votes)
     ]
 
 
-@lru_cache(maxsize=1024)
-def _witnesses(names: Names, heard: bytes, saw: bytes) -> tuple[Names, Names]:
-    """Who saw it, and who missed it."""
-    spoke = {name: saw[c] for c, name in enumerate(names) if heard[c] and name != MEMORY}
-    return tuple(n for n in spoke if spoke[n]), tuple(n for n in spoke if not spoke[n])
-
-
-def _status(frame: Frame, panel: Panel, place: int, now_ns: int) -> Status:
-    verified = panel.council.beliefs.verified
-    return panel.guard.judge(frame.case(place), frame.votes[place], verified, now_ns).status
+@compiled
+def objects_of(
+    frame: Frame, panel: Panel, places: Floats, ids: list[int], statuses: list[Status]
+) -> list[FusedObject]:
+    saw, heard = frame.evidence.saw, frame.heard.copy()
+    heard[:, panel.recaller] = False
+    return [
+        FusedObject(
+            panel.labels[frame.labels[place]],
+            float(frame.confidences[place]),
+            tuple(row[BOX]) if row[BOXED] else None,
+            tuple(row[SOLID]) if row[POSED] else None,
+            ids[place],
+            statuses[place],
+            tuple(compress(panel.names, heard[place] & saw[place])),
+            tuple(compress(panel.names, heard[place] & ~saw[place])),
+        )
+        for place, row in compress(enumerate(places.tolist()), frame.asked)
+    ]

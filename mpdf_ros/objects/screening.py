@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from mpdf_ros.core.events import Detections
+from mpdf_ros.twins import compiled
 
 MOST_DETECTIONS = 1000
 FAR = 1e6
@@ -18,31 +19,47 @@ Item = TypeVar("Item")
 
 def screened(event: Detections, labels: int) -> Detections | None:
     """The sound detections, with the rest counted in `skipped`. None if its fields disagree."""
-    count, boxes, solids = len(event.labels), event.boxes, event.solids
-    if (boxes is None and solids is None) or len(event.scores) != count:
+    if is_sound(event, labels):
+        return event
+    if not _agrees(event, labels):
         return None
-    if count and not 0 <= min(event.labels) <= max(event.labels) < labels:
-        return None
-    for rows, width in (boxes, 4), (solids, 10):
-        if rows is not None and (len(rows) != count or set(map(len, rows)) - {width}):
-            return None
-
+    boxes, solids = event.boxes, event.solids
     faults = list(map(_solid_fault, solids or ()) if boxes is None else map(_box_fault, boxes))
     for place, score in enumerate(event.scores):
         if not 0 <= score <= 1:
             faults[place] = "a score is no probability"
     if boxes is not None and solids is not None:  # a pose is optional beside a box
         event = replace(event, solids=tuple(NO_SOLID if _solid_fault(s) else s for s in solids))
-    if not any(faults):
-        return event
     skipped = (*event.skipped, *Counter(filter(None, faults)).items())
-    return _select(replace(event, skipped=skipped), [i for i in range(count) if not faults[i]])
+    return _select(replace(event, skipped=skipped), [i for i, f in enumerate(faults) if not f])
+
+
+@compiled
+def is_sound(event: Detections, labels: int) -> bool:
+    """Whether its fields agree, and there is nothing to mend."""
+    return (
+        _agrees(event, labels)
+        and all(0 <= score <= 1 for score in event.scores)
+        and not any(map(_box_fault, event.boxes or ()))
+        and not any(map(_solid_fault, event.solids or ()))
+    )
 
 
 def best(event: Detections) -> Detections:
     """The `MOST_DETECTIONS` with the highest scores."""
     order = sorted(range(len(event.scores)), key=event.scores.__getitem__, reverse=True)
     return _select(event, order[:MOST_DETECTIONS])
+
+
+def _agrees(event: Detections, labels: int) -> bool:
+    count = len(event.labels)
+    places = [(rows, n) for rows, n in ((event.boxes, 4), (event.solids, 10)) if rows is not None]
+    return (
+        bool(places)
+        and len(event.scores) == count
+        and all(0 <= label < labels for label in event.labels)
+        and all(len(rows) == count and set(map(len, rows)) <= {n} for rows, n in places)
+    )
 
 
 def _select(event: Detections, places: list[int]) -> Detections:

@@ -135,8 +135,7 @@ class Study:
 
     def _covers(self, labels: Labels, frame: Frame) -> Flags:
         panel = self._panel
-        eye = panel.eyes[labels.key]
-        return np.array(eye.can_see(labels.seen, frame.places, panel.shapes.heights_m), bool)
+        return panel.eyes[labels.key].can_see(labels.seen, frame.places, panel.shapes.heights_m)
 
     def _compare(self, frame: Frame) -> None:
         """What the 2D detectors show of the 3D ones."""

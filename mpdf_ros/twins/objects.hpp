@@ -1,203 +1,11 @@
-// objects/: what a frame goes through between its messages and its vote
+// objects/worth.py, beliefs.py, frame.py and publishing.py: from places to decided objects.
 #pragma once
 
 #include <numeric>
 
-#include "rows.hpp"
+#include "matching.hpp"
 
 namespace objects {
-
-// The columns of a row, as in sightings.py, and those of a solid, as in geometry.py.
-enum : Index { SCORE, LABEL, BOXED, POSED, BOX, SOLID = 8, DRAWN = 18, WIDTH = 22 };
-enum : Index { SIZE = 3, TURN = 6, SOLID_WIDTH = 10 };
-
-inline Index label_of(const double* row, Index labels) {
-  return within(row[LABEL] >= 0 && row[LABEL] < labels ? Index(row[LABEL]) : -1, labels);
-}
-
-// The width for an even edge, and the height for an odd one.
-inline double side(const double* box, Index edge) { return box[2 + edge % 2] - box[edge % 2]; }
-
-inline void clip(double* box, const Array<const double>& limits) {
-  for (Index edge : upto(4)) box[edge] = std::min(std::max(box[edge], 0.), limits(edge));
-}
-
-inline double overlap(const double* one, const double* other) {
-  double both = 1;
-  for (Index axis : upto(2)) {
-    const double end = std::min(one[2 + axis], other[2 + axis]);
-    both *= std::max(end - std::max(one[axis], other[axis]), 0.);
-  }
-  return both / (side(one, 0) * side(one, 1) + (side(other, 0) * side(other, 1) + 1e-9) - both);
-}
-
-inline double nearness(const double* one, const double* other) {
-  CONSTANT("objects.geometry", REACH_M);
-  const double lengths = std::max(one[3], one[4]) + std::max(other[3], other[4]);
-  const double apart = std::hypot(one[0] - other[0], one[1] - other[1]);
-  return std::max(1 - apart / (REACH_M + lengths / 4), 0.);
-}
-
-inline void move(double* point, const double* transform) {
-  const double was[] = {point[0], point[1], point[2]};
-  for (Index i : upto(3)) point[i] = dot(transform + 4 * i, was, 3) + transform[4 * i + 3];
-}
-
-// Of a solid, in the order of `_CORNERS`.
-inline void corner(double* point, const double* solid, Index number) {
-  const double *q = solid + TURN, w = q[3];
-  double v[3];
-  for (Index i : upto(3)) v[i] = ((number >> (2 - i) & 1) - 0.5) * solid[SIZE + i];
-  for (Index i : upto(3)) {
-    const double spin = q[(i + 1) % 3] * v[(i + 2) % 3] - q[(i + 2) % 3] * v[(i + 1) % 3];
-    point[i] = (w * w - dot(q, q, 3)) * v[i] + 2 * (dot(q, v, 3) * q[i] + w * spin) + solid[i];
-  }
-}
-
-inline Object project(Object solids_, Object transform_, Object projection_, Object limits_) {
-  CONSTANT("objects.geometry", NEAREST_M);
-  const Array<const double> solids(solids_, {ANY, SOLID_WIDTH}), transform(transform_, {4, 4});
-  const Array<const double> projection(projection_, {3, 4}), limits(limits_, {4});
-  const Array<double> boxes({solids.size(), 4});
-  const Array<Flag> behind({solids.size()});
-  for (Index n : upto(solids.size())) {
-    double box[] = {INFINITY, INFINITY, -INFINITY, -INFINITY}, depth = 0, point[3];
-    for (Index number : upto(8)) {
-      corner(point, solids.row(n), number);
-      move(point, transform.begin());
-      if (number == 0 || number == 7) depth += point[2];
-      point[2] = std::max(point[2], NEAREST_M);
-      move(point, projection.begin());
-      for (Index axis : upto(2)) {
-        box[axis] = std::min(box[axis], point[axis] / point[2]);
-        box[2 + axis] = std::max(box[2 + axis], point[axis] / point[2]);
-      }
-    }
-    behind(n) = depth <= 0;
-    clip(box, limits);
-    if (side(box, 0) >= 1 && side(box, 1) >= 1 && !behind(n)) std::copy_n(box, 4, boxes.row(n));
-  }
-  return Object::tuple(boxes, behind);
-}
-TWIN("project", project);
-
-inline double affinity(const double* one, const double* other, double other_label) {
-  const double alike = one[POSED] * other[POSED] > 0 ? nearness(one + SOLID, other + SOLID)
-                                                     : overlap(one + BOX, other + BOX);
-  return one[LABEL] == other[LABEL] ? alike : alike * other_label;
-}
-
-inline Object affinities(Object rows_, Object others_, Object other_label_) {
-  const Array<const double> rows(rows_, {ANY, WIDTH}), others(others_, {ANY, WIDTH});
-  const double other_label = other_label_.number();
-  Array<double> found({rows.size(), others.size()});
-  for (Index n : upto(rows.size())) {
-    for (Index m : upto(others.size())) {
-      found(n, m) = affinity(rows.row(n), others.row(m), other_label);
-    }
-  }
-  return std::move(found);
-}
-TWIN("affinities", affinities);
-
-inline Object match(Object seen, Object channels_) {
-  CONSTANT("objects.matching", OTHER_LABEL);
-  CONSTANT("objects.matching", LEAST_AFFINITY);
-  const Object solve = module("mpdf_ros.objects.matching")["linear_sum_assignment"];
-  const Index channels = channels_.integer(), speakers = seen.length();
-  std::vector<Array<const double>> said;
-  std::vector<std::vector<Index>> found;
-  std::vector<const double*> first;
-  for (Index speaker : upto(speakers)) {
-    const auto& rows = said.emplace_back(seen.item(speaker).item(1), Shape{ANY, WIDTH});
-    auto& places = found.emplace_back(rows.size(), -1);
-    const Array<double> merits({rows.size(), Index(first.size())});
-    for (Index n : upto(rows.size())) {
-      for (Index m : upto(first.size())) {
-        const double merit = affinity(rows.row(n), first[m], OTHER_LABEL);
-        merits(n, m) = merit >= LEAST_AFFINITY ? merit : 0;
-      }
-    }
-    if (std::any_of(merits.begin(), merits.end(), [](double merit) { return merit > 0; })) {
-      const Object pairs = solve(merits, Object::of(true));
-      const Array<const Integer> paired(pairs.item(0), {ANY}), to(pairs.item(1), {paired.size()});
-      for (Index pair : upto(paired.size())) {
-        const Index n = within(paired(pair), rows.size()), m = within(to(pair), first.size());
-        if (merits(n, m) > 0) places[n] = m;
-      }
-    }
-    for (Index n : upto(rows.size())) {
-      if (places[n] >= 0) continue;
-      places[n] = first.size();
-      first.push_back(rows.row(n));
-    }
-  }
-  const Array<double> table({Index(first.size()), channels, WIDTH});
-  const Array<Integer> numbers({table.size(), channels});
-  std::fill(numbers.begin(), numbers.end(), -1);
-  for (Index speaker : upto(speakers)) {
-    const Index channel = within(seen.item(speaker).item(0).integer(), channels);
-    for (Index n : upto(said[speaker].size())) {
-      std::copy_n(said[speaker].row(n), WIDTH, table.row(found[speaker][n], channel));
-      numbers(found[speaker][n], channel) = n;
-    }
-  }
-  return Object::tuple(table, numbers);
-}
-TWIN("match", match);
-
-inline void correct(Object self, Object channel_, Object rows_) {
-  const Array<const double> bias(self["_bias"], {ANY, ANY, 4});
-  const Array<double> rows(rows_, {ANY, WIDTH});
-  const Index channel = within(channel_.integer(), bias.size());
-  for (Index n : upto(rows.size())) {
-    double* box = rows.row(n) + BOX;
-    const double sides[] = {side(box, 0), side(box, 1)};
-    const double* own = bias.row(channel, label_of(rows.row(n), bias.size(1)));
-    for (Index edge : upto(4)) box[edge] += own[edge] * sides[edge % 2];
-  }
-}
-TWIN("Shapes.correct", correct);
-
-inline Object fuse(Object self, Object table_, Object trust_, Object limits) {
-  CONSTANT("objects.shapes", PROJECTED);
-  const Array<const double> variance(self["_variance"], {ANY, ANY, 4});
-  const Index channels = variance.size(0), labels = variance.size(1);
-  const Array<const double> table(table_, {ANY, channels, WIDTH}), trust(trust_, {channels});
-  Array<double> places({table.size(), WIDTH});
-  std::vector<double> weights(channels);
-  for (Index k : upto(table.size())) {
-    double* place = places.row(k);
-    for (Index c : upto(channels)) weights[c] = table(k, c, SCORE) * trust(c);
-    std::copy_n(table.row(k, argmax(weights.data(), channels)), WIDTH, place);
-
-    double sums[4] = {}, totals[4] = {};
-    for (Index c : upto(channels)) {
-      const double* row = table.row(k, c);
-      const double weight = weights[c] * row[BOXED] * (1 - (1 - PROJECTED) * row[POSED]);
-      for (Index edge : upto(4)) {
-        const double share = weight / variance(c, label_of(row, labels), edge);
-        sums[edge] += share * row[BOX + edge];
-        totals[edge] += share;
-      }
-      weights[c] *= row[POSED];
-    }
-    for (Index edge : upto(4)) place[BOX + edge] = sums[edge] / (totals[edge] + 1e-300);
-    if (!limits.none()) clip(place + BOX, {limits, {4}});
-    place[BOXED] = totals[0] > 0;
-
-    const double* best = table.row(k, argmax(weights.data(), channels));
-    place[POSED] = best[POSED];
-    std::copy_n(best + SOLID, SOLID_WIDTH, place + SOLID);
-    std::fill_n(place + SOLID, TURN, 0.);
-    const double total = sum(weights.data(), channels) + 1e-300;
-    for (Index c : upto(channels)) {
-      add_scaled(place + SOLID, weights[c] / total, table.row(k, c) + SOLID, TURN);
-    }
-  }
-  return std::move(places);
-}
-TWIN("Shapes.fuse", fuse);
 
 // `_cover`
 inline std::vector<double> covers(const Array<const double>& table,
@@ -329,5 +137,83 @@ inline Object restore_labels(Object votes_, Object swapped_, Object orders_) {
   return std::move(shares);
 }
 TWIN("restore_labels", restore_labels);
+
+inline Object witnesses(Object self, Object able, Object recaller_, Object remembers) {
+  const Array<const Flag> saw(self["evidence"]["saw"], {ANY, ANY});
+  const Index count = saw.size(0), channels = saw.size(1), recaller = recaller_.integer();
+  const Array<const double> places(self["places"], {count, WIDTH});
+  const Array<const Integer> recalled(self["recalled"], {count});
+  const Array<const Flag> lasting(self["memory"]["lasting"], {ANY});
+  const Array<Flag> heard({count, channels}), asked({count});
+  std::copy(saw.begin(), saw.end(), heard.begin());
+  for (Index k : upto(count)) {
+    heard(k, within(recaller, channels)) = false;
+    asked(k) = sum(heard.row(k), channels) > 0;
+  }
+  for (Index speaker : upto(able.length())) {
+    const Index channel = within(able.item(speaker).item(0).integer(), channels);
+    const Array<const Flag> could_see(able.item(speaker).item(1), {count});
+    for (Index k : upto(count)) heard(k, channel) |= could_see(k);
+  }
+  for (Index k : upto(remembers.truth() ? count : 0)) {
+    const double* box = places.row(k) + BOX;
+    const bool whole = std::min(side(box, 0), side(box, 1)) >= 1 || places(k, BOXED) == 0;
+    if (!asked(k) && whole && sum(heard.row(k), channels) > 0) {
+      asked(k) = lasting(within(recalled(k), lasting.size()));
+    }
+    heard(k, recaller) = true;
+  }
+  return Object::tuple(heard, asked);
+}
+TWIN("Frame._witnesses", witnesses);
+
+inline void append(const Object& list, const Object& item) {
+  if (PyList_Append(list.get(), item.get())) throw Raised();
+}
+
+inline Object numbers_or_none(bool given, const double* numbers, Index count) {
+  if (!given) return Object();
+  const Object tuple(PyTuple_New(count));
+  for (Index i : upto(count)) PyTuple_SET_ITEM(tuple.get(), i, Object::of(numbers[i]).share());
+  return tuple;
+}
+
+// An instance of a dataclass, without the calls that a frozen one's `__init__` makes for each field.
+inline Object instance(const Object& kind, const Object& values) {
+  const Object made = kind["__new__"](kind), names = kind["__match_args__"];
+  for (Index i : upto(names.length())) {
+    if (PyObject_GenericSetAttr(made.get(), names.item(i).get(), values.item(i).get())) throw Raised();
+  }
+  return made;
+}
+
+inline Object objects_of(Object frame, Object panel, Object places_, Object ids, Object statuses) {
+  const Array<const Flag> heard(frame["heard"], {ANY, ANY});
+  const Index count = heard.size(0), channels = heard.size(1);
+  const Array<const Flag> saw(frame["evidence"]["saw"], {count, channels});
+  const Array<const Flag> asked(frame["asked"], {count});
+  const Array<const Integer> labels(frame["labels"], {count});
+  const Array<const double> places(places_, {count, WIDTH});
+  const Array<const double> confidences(frame["confidences"], {count});
+  const Object kind = module("mpdf_ros.objects.results")["FusedObject"], found(PyList_New(0));
+  const Object names = panel["names"], label_names = panel["labels"];
+  const Index recaller = panel["recaller"].integer();
+  for (Index k : upto(count)) {
+    if (!asked(k)) continue;
+    const Object seen_by(PyList_New(0)), missed_by(PyList_New(0));
+    for (Index c : upto(channels)) {
+      if (heard(k, c) && c != recaller) append(saw(k, c) ? seen_by : missed_by, names.item(c));
+    }
+    const Object values = Object::tuple(
+        label_names.item(labels(k)), Object::of(confidences(k)),
+        numbers_or_none(places(k, BOXED), places.row(k) + BOX, 4),
+        numbers_or_none(places(k, POSED), places.row(k) + SOLID, SOLID_WIDTH), ids.item(k),
+        statuses.item(k), Object(PyList_AsTuple(seen_by.get())),
+        Object(PyList_AsTuple(missed_by.get())));
+    append(found, instance(kind, values));
+  }
+  return found;
+}
+TWIN("objects_of", objects_of);
 
 }  // namespace objects
