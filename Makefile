@@ -1,6 +1,6 @@
 # make demo                    simulate a robot, replay its bag and show the result
 # make test                    run every test; ARGS="..." goes to pytest
-# make lint                    ruff, mypy and the direction of imports
+# make lint                    ruff, clang-format, mypy and the direction of imports
 # make benchmark NAME=live     figures beside their targets; see benchmarks/
 # make test-humble, test-numpy2    the runtime tests on Python 3.10 with numpy 1.21, 3.12 with numpy 2
 
@@ -33,6 +33,7 @@ test: tools
 lint: .venv/ready
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
+	.venv/bin/clang-format --dry-run --Werror mpdf_ros/twins/*.?pp
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 

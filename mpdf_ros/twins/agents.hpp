@@ -52,7 +52,8 @@ struct TrackRecord {
   }
 
   // Each rate from `first` on gets a sum and a count.
-  void count(Index source, Index first, std::initializer_list<std::pair<double, double>> news) const {
+  void count(Index source, Index first,
+             std::initializer_list<std::pair<double, double>> news) const {
     CONSTANT("core.track_record", DECAY);
     for (auto [more, times] : news) {
       sums(source, first) = DECAY * sums(source, first) + more;
@@ -86,8 +87,9 @@ inline void observe_step(const Step& step) {
   for (Index label : upto(step.labels)) moved += std::abs(step.after(label) - step.before(label));
   const Index said = step.lead(step.refined);
   const double doubt = 1 - step.before(step.lead(step.before));
-  step.track.count(step.source, 6,
-                   {{step.lead(step.first) != said, 1}, {moved, 2 * doubt}, {step.refined(said), 1}});
+  step.track.count(
+      step.source, 6,
+      {{step.lead(step.first) != said, 1}, {moved, 2 * doubt}, {step.refined(said), 1}});
 }
 
 inline void observe_record(Object self, Object record) {
@@ -143,7 +145,8 @@ inline double promise(const std::vector<double>& confusion, const std::vector<do
   double gain = 0;
   for (Index said : upto(count)) {
     double best = -INFINITY;
-    for (Index truth : upto(count)) best = std::max(best, confusion[truth * count + said] * top[truth]);
+    for (Index truth : upto(count))
+      best = std::max(best, confusion[truth * count + said] * top[truth]);
     gain += best - confusion[said] * top[0];
   }
   return gain;

@@ -114,7 +114,8 @@ inline void observe_habit(const Object& self, const Stretch& stretch, const Inte
   }
 }
 
-inline void observe_echoes(const Object& self, const Stretch& stretch, const Array<Integer>& others) {
+inline void observe_echoes(const Object& self, const Stretch& stretch,
+                           const Array<Integer>& others) {
   CONSTANT("core.beliefs.health.echoes", FORGET);
   const Index cases = stretch.cases, sources = stretch.sources;
   const Array<Integer> history(self["_history"], {ANY, sources});
@@ -190,7 +191,8 @@ inline void match_copies(Object self, Object stretch_, Object fit_) {
         if (!(stretch.heard(t, later) && stretch.heard(t, earlier))) continue;
         matching = matching && std::abs(prints(t, later) - prints(t, earlier)) < 1e-9;
         const double sure = confidence(t, earlier);
-        matches(later, earlier) += t && sure != confidence(t - 1, earlier) && sure < ALL_BUT_CERTAIN;
+        matches(later, earlier) +=
+            t && sure != confidence(t - 1, earlier) && sure < ALL_BUT_CERTAIN;
       }
       matches(later, earlier) *= matching;
       claims(later, earlier) = (claims(later, earlier) + fit(later) - fit(earlier)) * matching;

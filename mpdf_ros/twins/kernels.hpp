@@ -59,7 +59,8 @@ WIDE void fill_gaps(float* __restrict likeness, const float* heard, Index count)
 }
 
 // Whatever the numbers, none of the labels is out of range.
-WIDE void as_labels(std::int32_t* __restrict labels, const float* numbers, Index count, float last) {
+WIDE void as_labels(std::int32_t* __restrict labels, const float* numbers, Index count,
+                    float last) {
   for (Index i : upto(count)) labels[i] = numbers[i] >= 0 && numbers[i] <= last ? numbers[i] : 0.f;
 }
 
@@ -94,7 +95,10 @@ class Ratios {
     for (Index r : upto(waiting_.size())) {
       const auto [ratios, masses] = waiting_[r];
       double near = 1e-20, mass = 1e-6;
-      for (Index label : upto(labels_)) near += sums[label][r], mass += std::max(masses[label], 0.f);
+      for (Index label : upto(labels_)) {
+        near += sums[label][r];
+        mass += std::max(masses[label], 0.f);
+      }
       for (Index label : upto(labels_)) {
         const double found = sums[label][r] * (mass / near) + PSEUDO_COUNT;
         ratios[label] = std::log(float(found / (std::max(masses[label], 0.f) + PSEUDO_COUNT)));

@@ -29,7 +29,8 @@ inline Object standing(Object self) {
     links(i) = links(i) / sources + 0.02;
   }
   const double mean = sum(links.begin(), sources) / sources;
-  for (double& one : links) one = std::clamp(std::sqrt(one / mean), LOWEST_STANDING, HIGHEST_STANDING);
+  for (double& one : links)
+    one = std::clamp(std::sqrt(one / mean), LOWEST_STANDING, HIGHEST_STANDING);
   return links;
 }
 TWIN("Monitor.standing", standing);
@@ -70,7 +71,9 @@ inline void check_against_peers(Object self, Object stretch_, Object pace) {
   const Array<const Integer> said(stretch.said, {ANY, monitor.sources});
   observe_agreement(
       self["_peers"], self["_labels"], said, stretch.opinions, pace.number(),
-      [&](Index t, Index i, Index w) { return stretch.fresh(t, i) && stretch.heard(t, w) && i != w; },
+      [&](Index t, Index i, Index w) {
+        return stretch.fresh(t, i) && stretch.heard(t, w) && i != w;
+      },
       [&](Index t, Index i, Index w) {
         return said(t, i) == monitor.safe || (monitor.one_sided(i) && said(t, w) == monitor.safe);
       },

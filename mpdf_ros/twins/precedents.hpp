@@ -56,18 +56,8 @@ struct Precedents {
     const Index rows = shares.size();
     Support found{Array<double>({channels, labels}), Array<double>({rows, kernels, labels}),
                   Array<double>({rows})};
-    std::vector<float> seen(mass.begin(), mass.end());
-    for (Index slot : unseen) {
-      for (Index c : upto(channels)) seen[c * labels + owners[slot]] -= heard(c, slot) * weight[slot];
-      seen[channels * labels + owners[slot]] -= weight[slot];
-    }
-
-    std::vector<Index> used;
-    for (Index c : upto(channels)) {
-      bool in_any = false;
-      for (Index m : upto(rows)) in_any |= shares(m, c) > 0;
-      if (in_any) used.push_back(c);
-    }
+    const std::vector<float> seen = mass_without(unseen);
+    const std::vector<Index> used = in_any_mask(shares);
     const std::unique_ptr<float[]> likeness(new float[(used.size() + 1) * capacity]);
     Ratios ratios(owners, labels);
     for (Index u : upto(used.size())) {
@@ -105,6 +95,26 @@ struct Precedents {
   }
 
  private:
+  std::vector<float> mass_without(const std::vector<Index>& slots) const {
+    std::vector<float> left(mass.begin(), mass.end());
+    for (Index slot : slots) {
+      float* column = &left[owners[slot]];
+      for (Index c : upto(channels)) column[c * labels] -= heard(c, slot) * weight[slot];
+      column[channels * labels] -= weight[slot];
+    }
+    return left;
+  }
+
+  std::vector<Index> in_any_mask(const Array<double>& shares) const {
+    std::vector<Index> used;
+    for (Index c : upto(channels)) {
+      bool in_any = false;
+      for (Index m : upto(shares.size())) in_any |= shares(m, c) > 0;
+      if (in_any) used.push_back(c);
+    }
+    return used;
+  }
+
   // How alike an opinion is to each precedent's in its channel. Most of a top-k one is zero.
   void compare(float* alike, const double* opinion, Index channel) const {
     std::vector<float> scales(labels);

@@ -32,7 +32,8 @@ struct LearnedVote {
     within(0, masks.size());
     const Pooled pooled = pool.pool(opinions.begin(), standing.begin(), masks.begin(),
                                     only_nearest ? 1 : masks.size());
-    return {pooled, taught.precedents.support(opinions.begin(), pooled.shares, unseen, only_nearest)};
+    return {pooled,
+            taught.precedents.support(opinions.begin(), pooled.shares, unseen, only_nearest)};
   }
 };
 

@@ -50,8 +50,8 @@ struct Pool {
       const Array<const double> heed(self["misses"]["heed"], {sources});
       const Array<const Flag> one_sided(self["_one_sided"], {2 * sources});
       const double against = logs[argmax(logs, labels)] - logs[safe];
-      logs[safe] += against > 0 ? against * one_sided(channel) * (1 - ONE_SIDED)
-                                : heed(channel % sources);
+      logs[safe] +=
+          against > 0 ? against * one_sided(channel) * (1 - ONE_SIDED) : heed(channel % sources);
       if (against == 0) weight = std::max(weight, 1.);
     }
     for (Index label : upto(labels)) logs[label] *= weight;
