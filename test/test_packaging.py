@@ -53,8 +53,12 @@ def as_git_url(repository, _folder):
     return f"git+{repository.as_uri()}"
 
 
-@pytest.mark.parametrize("form", [as_wheel, as_git_url])
-def test_once_installed_it_replays_with_the_shipped_policy(repository, tmp_path, form):
+@pytest.mark.parametrize(("form", "has_compiler"), [(as_wheel, True), (as_git_url, False)])
+def test_once_installed_it_replays_with_the_shipped_policy(
+    repository, tmp_path, monkeypatch, form, has_compiler
+):
+    for compiler in () if has_compiler else ("CC", "CXX"):
+        monkeypatch.setenv(compiler, str(tmp_path / "none"))
     prefix = tmp_path / "environment"
     venv.create(prefix, symlinks=True)
     packages = next(prefix.glob("lib/python*/site-packages"))
@@ -76,6 +80,9 @@ def test_once_installed_it_replays_with_the_shipped_policy(repository, tmp_path,
         folder=tmp_path,
     )
     assert len((tmp_path / "out").read_text().splitlines()) >= 25
+    ask = "from mpdf_ros.twins import WHY_NOT; print(WHY_NOT, end='')"
+    cause = run(prefix / "bin" / "python", "-c", ask, folder=tmp_path)
+    assert cause == ("" if has_compiler else "it was not compiled at install")
     assert config.read_bytes() == CONFIG.read_bytes()
     assert (prefix / "share" / "mpdf_ros" / "launch" / "arbiter.launch.xml").is_file()
     listed = run("git", "ls-files", "mpdf_ros", folder=repository).splitlines()

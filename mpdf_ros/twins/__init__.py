@@ -36,4 +36,4 @@ TWINS, WHY_NOT = _load()
 
 def compiled(definition: Function) -> Function:
     """A twin takes its arguments by position, and all of them."""
-    return TWINS[definition.__qualname__] if TWINS else definition  # type: ignore[no-any-return]
+    return TWINS[definition.__qualname__] if TWINS else definition
