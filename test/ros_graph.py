@@ -86,6 +86,8 @@ class Graph:
     def __init__(self, folder):
         self.folder = folder
         self.processes = []
+        # A shell's background job ignores Ctrl-C, and the processes started here would too.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         domain, self._claim = _claim_domain()
         os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
         if os.environ.get("ROS_DISTRO") == "humble":

@@ -17,7 +17,6 @@ SPEED = 4
 
 def play(graph, bag):
     """Like `ros2 bag play --clock`."""
-    ros_interfaces.use("vision_msgs")
     from vision_msgs.msg import Classification
 
     with AnyReader([bag]) as reader:
@@ -34,6 +33,7 @@ def play(graph, bag):
 
 
 def test_replaying_the_journal_gives_the_decisions_that_were_published(graph, data, tmp_path):
+    ros_interfaces.use("vision_msgs")  # before the node starts, so that it finds the type
     published = graph.listen(Decision, "/arbiter/decision")
     config = tmp_path / "config.yaml"
     journalled = "    node: {journal: journal}\n"
