@@ -18,7 +18,7 @@ from ruamel.yaml import YAML
 from benchmarks.targets import recording
 from mpdf_ros.core.events import Opinion, Outcome
 from mpdf_ros.replay.bag_writer import write_bag
-from mpdf_ros.training.simulator import healthy_run
+from mpdf_ros.training.simulator import PERIOD_NS, healthy_run
 
 TURNS = 5
 FEW, MANY = 20, 4000
@@ -107,11 +107,13 @@ def _in_turns(commands, turns):
 
 
 def _simulated(scratch, instants):
-    """A folder like a real recording's. Every source offers refinements, and all is graded."""
-    run = healthy_run(np.random.default_rng(0), instants, SOURCES, LABELS)
+    """A folder like a real recording's, with the start of one long run. All of it is graded."""
+    run = healthy_run(np.random.default_rng(0), 10 * MANY, SOURCES, LABELS)
     config, folder = run.config(), scratch / str(instants)
     with write_bag(folder / "bag") as bag:
         for now_ns, event in run.events(config):
+            if now_ns >= instants * PERIOD_NS:
+                break
             if isinstance(event, Outcome):
                 topic, stamp_ns, scores = "/truth", event.start_ns, {event.labels[0]: 1.0}
             else:
