@@ -4,6 +4,7 @@ python -m benchmarks.objects [accuracy] [refine] [faults] [speed] [live]
 """
 
 import gc
+import sys
 import time
 import warnings
 from dataclasses import dataclass, replace
@@ -256,5 +257,7 @@ def loaded():
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", module="ensemble_boxes")
+    if "live" in (sys.argv[1:] or ["live"]):
+        import rclpy  # noqa: F401  Its wheels restart Python once, so it comes before any measuring.
     parts = accuracy, refine, faults, speed, live
     run_parts("Objects on KITTI", {p.__name__: lambda t, p=p: p(loaded(), t) for p in parts})

@@ -1,8 +1,9 @@
 """Detections as questions of their own: where the sensors stand, what they see, and the zone."""
 
+import re
 from typing import Annotated, Any
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from mpdf_ros.config.inputs import InputConfig
 from mpdf_ros.config.section import Fraction, Label, Section
@@ -17,7 +18,6 @@ MAX_DETECTORS = 16
 
 Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
 Triple = Annotated[tuple[Coordinate, ...], Field(min_length=3, max_length=3)]
-TypeName = Annotated[str, Field(pattern=r"^\w+/msg/\w+$")]
 
 
 class ViewConfig(Section):
@@ -93,11 +93,18 @@ class ObjectsConfig(Section):
     """Keep 3D objects behind the camera, with no image box. A zone on the ground implies it."""
     zone: ZoneConfig | None = None
     """Unset, the decision says whether any object is in view, and has no safe label."""
-    output: TypeName | None = None
+    output: str | None = None
     """The type that the node publishes on `~/objects`, such as `vision_msgs/msg/Detection3DArray`.
     Unset: that of the first source."""
     min_confidence: Fraction = 0.2
     """Objects less probable than this are left off `~/objects`. Logs keep them."""
+
+    @field_validator("output")
+    @classmethod
+    def _is_type(cls, output: str | None) -> str | None:
+        if output and not re.fullmatch(r"\w+/msg/\w+", output):
+            raise ValueError("expected a message type, like vision_msgs/msg/Detection2DArray")
+        return output
 
     @model_validator(mode="after")
     def _frames_agree(self) -> "ObjectsConfig":

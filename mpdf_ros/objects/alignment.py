@@ -36,7 +36,7 @@ class Alignment:
     def __init__(self) -> None:
         self.error_deg: tuple[float, float, float] | None = None
         """Roll, pitch and yaw about the camera's axes, while it is out of line."""
-        self._pairs: deque[list[tuple[float, ...]]] = deque(maxlen=FRAMES)
+        self._pairs: deque[list[tuple[float, float, float, float]]] = deque(maxlen=FRAMES)
         """For each frame, the centres of both boxes of each pair."""
         self._frames = 0
 

@@ -18,6 +18,7 @@ from mpdf_ros.core.record import Finding, Record
 from mpdf_ros.core.screening import screen
 from mpdf_ros.core.status import SourceStatus
 from mpdf_ros.core.views import Policy
+from mpdf_ros.objects.backlog import Labels
 from mpdf_ros.objects.budget import FrameBudget
 from mpdf_ros.objects.deliberation import FrameDeliberation
 from mpdf_ros.objects.panel import Panel
@@ -27,7 +28,12 @@ from mpdf_ros.objects.sample import Published
 from mpdf_ros.objects.screening import MOST_DETECTIONS, best, screened
 from mpdf_ros.objects.sightings import SCORE, Sightings, labels_of
 from mpdf_ros.objects.store import Store
-from mpdf_ros.objects.study import Labels, Study
+from mpdf_ros.objects.study import Study
+
+TOO_LATE = (
+    "labels came too late, as only the last 'outcomes.max_pending' frames wait for theirs, "
+    "and at most 32 MiB of them"
+)
 
 
 class ObjectArbiter(Arbiter):
@@ -116,7 +122,7 @@ class ObjectArbiter(Arbiter):
         seen = panel.eyes[key].place(event)
         # An object whose box was left out would be learned as a false alarm.
         if seen is not None and len(event.scores) == len(given.scores):
-            self._take_labels(Labels(key, event.stamp_ns, seen))
+            effects += self._take_labels(Labels(key, event.stamp_ns, seen))
         return effects + self._remarks.on(event, self.watch)
 
     def _hold(self, channel: int, event: events.Detections) -> events.Opinion | events.Refinement:
@@ -132,12 +138,14 @@ class ObjectArbiter(Arbiter):
         kind = events.Opinion if channel < panel.count else events.Refinement
         return kind(panel.names[channel % panel.count], event.stamp_ns, opinion)
 
-    def _take_labels(self, labels: Labels) -> None:
+    def _take_labels(self, labels: Labels) -> list[Effect]:
         self.study.queue.append(labels)
         zone, eye = self.panel.zone, self.panel.eyes[labels.key]
         if self.config.safe_label and labels.key == "outcomes" and eye.knows[zone.counted].all():
             answer = OCCUPIED if self._zone_opinion(labels.seen)[1] else CLEAR
             self.learner.queue.append(events.Outcome(labels.stamp_ns, (answer,)))
+        is_late = self.study.backlog.is_too_late(labels.stamp_ns)
+        return self.watch.once("late labels", f"{labels.key}: {TOO_LATE}") if is_late else []
 
     def _zone_opinion(self, seen: Sightings) -> Floats:
         zone, rows = self.panel.zone, seen.rows

@@ -80,7 +80,8 @@ def moved(points: Floats, transform: Floats) -> Floats:
 def turned(turns: Floats, by: Floats) -> Floats:
     """(n, 4) quaternions, each followed by the rotation `by`: the product `by · turn`."""
     x, y, z, w = by.tolist()
-    return turns @ np.array([[w, z, -y, -x], [-z, w, x, -y], [y, -x, w, -z], [x, y, z, w]])
+    terms = np.array([[w, z, -y, -x], [-z, w, x, -y], [y, -x, w, -z], [x, y, z, w]])
+    return np.asarray(turns @ terms)
 
 
 @compiled

@@ -49,6 +49,8 @@ class FrameRecord(Finding):
     ids: tuple[int, ...]
     fused: Floats
     """The rows of the objects with these ids."""
+    in_zone: tuple[int, ...]
+    """The ids of those that touch the zone, whatever their label."""
     channels: tuple[str, ...]
     opinions: Floats
     """(objects, channels, 3) Its score or 0, its label, and the probability made of it or NaN."""

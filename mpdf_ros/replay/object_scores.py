@@ -11,9 +11,9 @@ from mpdf_ros.objects import GradedFrame
 from mpdf_ros.objects.matching import affinities, least_hit
 from mpdf_ros.objects.sightings import BOXED, LABEL, SCORE, Sightings, as_drawn, labels_of
 from mpdf_ros.objects.worth import heights
+from mpdf_ros.replay.calibration import calibration_error
 
 RECALL_POINTS = np.arange(1, 41) / 40
-BINS = 10
 SIZES = ("small", "medium", "large")
 SIZE_LIMITS = (32, 96)
 """Heights in pixels. With no image, that is beyond 31 m, and within 10 m."""
@@ -47,11 +47,6 @@ def average_precision(confidences: Floats, right: Flags, objects: int) -> float:
     found = np.cumsum(right[np.argsort(-confidences, kind="stable")])
     precision = found / np.arange(1, len(found) + 1)
     return float(np.mean([precision[found >= r * objects].max(initial=0) for r in RECALL_POINTS]))
-
-
-def calibration_error(confidences: Floats, right: Flags) -> float:
-    bins = np.minimum((confidences * BINS).astype(np.int64), BINS - 1)
-    return float(np.abs(np.bincount(bins, right - confidences, BINS)).sum() / len(right))
 
 
 class Tally:

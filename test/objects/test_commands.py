@@ -1,6 +1,7 @@
 """The commands, and the journal, on recordings of detections."""
 
 import json
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -19,6 +20,7 @@ from mpdf_ros.storage.journal import JournalWriter, open_journal
 from scenes import (
     CAMERA,
     CAR,
+    PERSON,
     START,
     Run,
     Thing,
@@ -72,6 +74,25 @@ def test_explain_tells_who_saw_and_who_missed(recording):
     assert f"Stamp {START + 10**9}" in mpdf("explain", *recording, "--at", "1")
     with pytest.raises(InputError, match="no frame near"):
         mpdf("explain", *recording, "--at", "500")
+
+
+def test_explain_names_what_is_in_the_zone_and_what_a_refinement_brought(tmp_path):
+    person, car = Thing(PERSON, 10, 0), Thing(CAR, 11, 0)
+    said = {"small": [person, car], "lidar": [car], "large": [person, car, Thing(PERSON, 30, 9)]}
+    zone = {"frame": "base", "polygon": [0, -1, 12, -1, 12, 1, 0, 1], "labels": ["person"]}
+    changes = {"sources.large.topic": "", "sources.large.refine.topic": "/large"}
+    changes |= {"objects.zone": zone, "deliberation.refine_budget": 1, "outcomes.topic": ""}
+    events = [detections(name, n, things) for n in (0, 1) for name, things in said.items()]
+    told = mpdf("explain", *record(tmp_path, events, changes), "--at", "0.1")
+    assert "large refined, with 3 detections." in told
+    assert re.search(r"In it: person \d \([\d.]+%\)\.", told)
+
+
+def test_with_no_camera_explain_places_objects_in_metres(tmp_path):
+    events = [detections("lidar", 0, [Thing(CAR, 20, 5)])]
+    changes = {"objects.camera_info": "", "outcomes.topic": ""}
+    changes |= {f"sources.{name}.topic": "/lidar" for name in ("small", "large")}
+    assert "car 1 at (20.0, 5.0) m:" in mpdf("explain", *record(tmp_path, events, changes))
 
 
 @pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")

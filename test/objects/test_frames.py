@@ -253,6 +253,7 @@ def test_a_frame_that_a_new_subject_cuts_short_leaves_no_memory():
         ({**ZONE, "objects.frame": "lidar"}, "frame"),
         ({"sources.small.remote": True}, "does not apply to objects"),
         ({"objects.labels": ["car"]}, "not both"),
+        ({"objects.output": "Detection3DArray"}, "objects.output.*like vision_msgs/msg/"),
         ({"labels": None}, "labels"),
         ({"sources.small.veto": True}, "zone"),
         ({"sources.small.silence": "occupied"}, "silence"),

@@ -86,6 +86,18 @@ def test_the_state_of_the_first_release_opens_whole(tmp_path):
     )
 
 
+def test_labels_that_come_after_their_frame_was_dropped_are_remarked_on_once():
+    run = Run(timed(street(12)), {"outcomes.max_pending": 2})
+    assert ["came too late" in notice for notice in run.notices] == [True]
+    assert run.tally().frames < 5
+
+
+def test_repeated_labels_grade_nothing_more():
+    events = street(8)
+    repeated = events + [event for event in events if event.key == "outcomes"]
+    assert Run(timed(repeated), {"outcomes.tolerance_ms": 500}).tally().frames == 8
+
+
 def test_with_no_outcomes_the_vote_is_not_needlessly_unsure():
     arbiter, _ = restarted(None)
     arbiter.study.learns = False

@@ -12,7 +12,7 @@ from mpdf_ros.analysis.text import clock, counted, listed, percent, say, say_poi
 from mpdf_ros.config import Config, config_hash
 from mpdf_ros.errors import InputError
 from mpdf_ros.objects import FrameRecord, FusedObject, GradedFrame
-from mpdf_ros.objects.sightings import BOX, SOLID, labels_of
+from mpdf_ros.objects.sightings import BOX, BOXED, SOLID, labels_of
 from mpdf_ros.replay.object_scores import hits
 
 MOST_TOLD = 12
@@ -51,7 +51,7 @@ def _nearest(playback: Playback, moment: Moment) -> Scene:
             odometer.advance(happening.decision.stamp_ns)
             passed += 1
             if distance_ns < least_ns:
-                scene = Scene.of(happening, odometer.elapsed_ns, arbiter)
+                scene = Scene(happening, odometer.elapsed_ns, arbiter.status())
                 least_ns, passed = distance_ns, 0
         elif isinstance(happening, GradedFrame) and scene and happening.record is scene.record:
             scene.graded = happening
@@ -74,7 +74,8 @@ def _objects(scene: Scene, config: Config) -> Iterator[str]:
     )
     for row in order[:MOST_TOLD].tolist():
         fused = found[record.ids[row]]
-        words = [f"{fused.label} {fused.id} {_where(fused)}: {percent(fused.confidence)}."]
+        where = _where(fused, bool(record.fused[row, BOXED]))
+        words = [f"{fused.label} {fused.id} {where}: {percent(fused.confidence)}."]
         words += _opinions(record, row, config)
         if right is not None:
             words.append("It was there." if right[row] else "The labels have no such object.")
@@ -83,8 +84,9 @@ def _objects(scene: Scene, config: Config) -> Iterator[str]:
         yield f"{len(order) - MOST_TOLD} more were clearer."
 
 
-def _where(fused: FusedObject) -> str:
-    box = f"in [{', '.join(f'{edge:.0f}' for edge in fused.box)}]" if fused.box else ""
+def _where(fused: FusedObject, in_image: bool) -> str:
+    edges = ", ".join(f"{edge:.0f}" for edge in fused.box or ())
+    box = f"in [{edges}]" if in_image else ""
     pose = f"at ({fused.pose[0]:.1f}, {fused.pose[1]:.1f}) m" if fused.pose else ""
     return " ".join(filter(None, (box, pose)))
 
@@ -107,12 +109,17 @@ def _opinions(record: FrameRecord, row: int, config: Config) -> Iterator[str]:
 
 
 def _sources(scene: Scene) -> Iterator[str]:
-    decision = scene.record.decision
+    decision, sightings = scene.record.decision, scene.record.sightings
     for source in scene.sources:
-        rows = scene.record.sightings.get(source.name)
-        words = "had no opinion" if rows is None else f"sent {counted(len(rows), 'detection')}"
-        deeds = {"was asked to refine": decision.refined, "conceded": decision.conceded}
-        done = listed([words, *(deed for deed, names in deeds.items() if source.name in names)])
+        rows, refined = (sightings.get(source.name + part) for part in ("", ".refine"))
+        deeds = [] if rows is None else [f"sent {counted(len(rows), 'detection')}"]
+        if refined is not None:
+            deeds.append(f"refined, with {counted(len(refined), 'detection')}")
+        elif source.name in decision.refined:
+            deeds.append("was asked to refine, in vain")
+        if source.name in decision.conceded:
+            deeds.append("conceded")
+        done = listed(deeds or ["had no opinion"])
         health = "" if source.state == "ok" else f" It was {source.state}: {source.reason}."
         yield f"{source.name} {done}.{health}"
 
@@ -124,6 +131,11 @@ def _zone(scene: Scene, config: Config) -> Iterator[str]:
             f"The arbiter {decision.status} ({decision.reason}), and the label to act on was "
             f"{decision.label}. It was {percent(decision.probabilities[1])} likely to be occupied."
         )
+        labels = config.objects.zone.labels or config.objects.labels
+        found = decision.objects + decision.off_image
+        inside = [o for o in found if o.id in scene.record.in_zone and o.label in labels]
+        told = [f"{o.label} {o.id} ({percent(o.confidence)})" for o in inside[:MOST_TOLD]]
+        yield f"In it: {listed(told)}." if told else "Nothing that counts was in it."
 
 
 def _unfound(scene: Scene, config: Config) -> Iterator[str]:

@@ -7,13 +7,13 @@ from mpdf_ros.analysis.explain.moment import Odometer
 from mpdf_ros.analysis.history import Chronicle, History
 from mpdf_ros.analysis.playback import HEALTH_EVERY, Playback
 from mpdf_ros.core.driving import Happening, drive
-from mpdf_ros.core.effects import Notice
 from mpdf_ros.core.status import SourceStatus
 from mpdf_ros.errors import InputError
 from mpdf_ros.objects import FrameDecision, FrameRecord, GradedFrame
 from mpdf_ros.objects.arbiter import ObjectArbiter
 from mpdf_ros.objects.panel import object_question
 from mpdf_ros.replay.object_scores import Tally
+from mpdf_ros.replay.run import with_warnings
 
 
 @dataclass
@@ -23,14 +23,7 @@ class Scene:
     record: FrameRecord
     elapsed_ns: int
     sources: tuple[SourceStatus, ...]
-    image: tuple[int, int] | None
     graded: GradedFrame | None = None
-
-    @classmethod
-    def of(cls, record: FrameRecord, elapsed_ns: int, arbiter: ObjectArbiter) -> "Scene":
-        camera = arbiter.panel.rig.camera
-        image = (camera.model.width, camera.model.height) if camera else None
-        return cls(record, elapsed_ns, arbiter.status(), image)
 
 
 @dataclass(frozen=True)
@@ -52,9 +45,7 @@ def play(playback: Playback) -> Iterator[tuple[ObjectArbiter, Happening]]:
     for arbiter, events in playback.runs():
         assert isinstance(arbiter, ObjectArbiter)
         arbiter.study.learns = playback.learning
-        for happening in drive(arbiter, events, playback.exact):
-            if isinstance(happening, Notice):
-                playback.warn(happening.text)
+        for happening in with_warnings(drive(arbiter, events, playback.exact), playback.warn):
             yield arbiter, happening
 
 
@@ -69,8 +60,8 @@ def survey(playback: Playback) -> Survey:
             frames += 1
             for record in happening.records.values():
                 chronicle.add(record)
-            if happening.records and (doubt := contention(happening.decision)) > most:
-                scene, most = Scene.of(happening, odometer.elapsed_ns, arbiter), doubt
+            if happening.ids and (doubt := contention(happening.decision)) > most:
+                scene, most = Scene(happening, odometer.elapsed_ns, arbiter.status()), doubt
         elif isinstance(happening, GradedFrame):
             tally.add(happening)
             for graded in happening.graded:
