@@ -125,6 +125,9 @@ def compare(targets, loop, ours, bare, full):
             targets.note(f"node, opinions {way}: last one to decision, {name}, ms", figures)
             targets.at_most("  times the bare node's", our_ms / bare_ms, target)
             targets.note("  with refiners, journal and saving, ms", full_ms)
+        our_ms, bare_ms, full_ms = np.max(turns, axis=(0, 2))
+        figures = f"{our_ms:.1f} (bare {bare_ms:.1f}, with refiners {full_ms:.1f})"
+        targets.note(f"node, opinions {way}: longest, ms", figures)
     our_mb, bare_mb, full_mb = (s.process.resident_mb() for s in (ours, bare, full))
     targets.note("node: resident memory, MB", f"{our_mb:.0f} (bare {bare_mb:.0f})")
     targets.at_most("  more than the bare node's", our_mb - bare_mb, 80)

@@ -1,6 +1,5 @@
 """The `arbiter` node: the core, between the user's topics and a typed decision."""
 
-import gc
 import time
 from contextlib import ExitStack
 from pathlib import Path
@@ -13,6 +12,7 @@ from mpdf_ros.nodes.agent_link import AgentLinks
 from mpdf_ros.nodes.decisions import DecisionPublisher
 from mpdf_ros.nodes.diagnostics import Diagnostics
 from mpdf_ros.nodes.driver import Driver
+from mpdf_ros.nodes.garbage import Collector
 from mpdf_ros.nodes.managed import ManagedNode
 from mpdf_ros.nodes.objects import ObjectOutputs
 from mpdf_ros.nodes.operator import Operator
@@ -36,6 +36,7 @@ NO_CLOCK = "use_sim_time is set, and nothing has come on /clock, so nothing is d
 class ArbiterNode(ManagedNode):
     def __init__(self) -> None:
         super().__init__("arbiter")
+        self._collector = Collector()
         self._just_decided = False
         self._chores = self._chores_due_ns = self._reports_without_clock = 0
 
@@ -59,23 +60,27 @@ class ArbiterNode(ManagedNode):
             self._opened = opened.pop_all()
 
     def activate(self) -> None:
-        gc.freeze()  # or a full collection, which takes many deadlines, walks every import
+        self._collector.start()
         self.get_logger().info(f"deciding on {self.resolve_topic_name('~/decision')}")
 
     def deactivate(self) -> None:
+        self._collector.stop()
         self._topics.close()
         self._driver.feed(NewSubject())  # what it holds would be stale when it resumes
         self._decisions.withdraw(self._driver.core.config, self.now_ns())
 
     def cleanup(self) -> None:
         self._opened.close()
-        gc.unfreeze()
 
     def keep_time(self) -> int:
         """Chores wait a while for the moment after a decision, when the next is furthest away."""
-        tick_ns = self._driver.tick_if_due()
-        chores_ns = self._chores_due_ns - time.monotonic_ns()
         just_decided, self._just_decided = self._just_decided, False
+        if just_decided:
+            self._collector.collect_young()
+        tick_ns = self._driver.tick_if_due()
+        if self._just_decided:
+            return 0
+        chores_ns = self._chores_due_ns - time.monotonic_ns()
         if chores_ns <= (0 if just_decided else -CHORES_NS):
             self._do_chores()
             return 0
@@ -123,6 +128,7 @@ class ArbiterNode(ManagedNode):
         self._topics.discover(again=reporting)
         self._saver.save_if_due()
         if reporting:
+            self._collector.collect_if_grown()
             self._refiners.discover()
             problems = [self._clock_problem(), self._saver.problem]
             if self._journal and self._journal.problem:
