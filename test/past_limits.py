@@ -22,6 +22,7 @@ CONFIGS = {
     "labels": (config(labels=1001), "labels: there may be at most 1,000, and there are 1,001"),
     "detectors": (config(sources=17, objects={"frame": "base"}), "at most 16"),
     "object labels": (config(labels=251, objects={"frame": "base"}), "at most 250"),
+    "corners": (config(objects={"zone": {"polygon": [*range(2002)]}}), "at most 2,000"),
     "bytes": (config().ljust(256 * 1024 + 1), "at most 256 KiB"),
     "lists": (config() + aliases("[x]", "[%s]"), "at most 200,000 values"),
     "merges": (config() + aliases("{x: 1}", "{<<: [%s]}"), "at most 200,000 values"),

@@ -159,6 +159,19 @@ def test_a_failing_disk_is_reported_once_and_stops_no_decision(tmp_path, monkeyp
     assert "is losing entries: No such file or directory" in warnings[0]
 
 
+def test_past_its_queue_the_journal_says_so_and_leaves_no_hole(tmp_path, monkeypatch):
+    monkeypatch.setattr(writer, "MAX_QUEUED", 20)
+    monkeypatch.setattr(writer, "FLUSH_S", 600)  # a disk that stalls until the end
+    warnings, timed = [], list(stream(5))
+    journal = JournalWriter(tmp_path, 10**6, warnings.append)
+    journal.keep_up(Arbiter(CONFIG, POLICY), 0)
+    for now, event in timed:
+        journal.record(now, event)
+    journal.close()
+    assert ["the disk does not keep up" in warning for warning in warnings] == [True]
+    assert [now for now, _ in open_journal(tmp_path)[0].events()] == [now for now, _ in timed[:19]]
+
+
 def test_a_checkpoint_that_hangs_is_ended_and_reported(tmp_path, monkeypatch):
     monkeypatch.setattr(forking, "LIMIT_S", 1)
     monkeypatch.setattr(checkpoint, "dump", lambda *_: time.sleep(60))
