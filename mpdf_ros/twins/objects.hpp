@@ -178,11 +178,13 @@ inline Object numbers_or_none(bool given, const double* numbers, Index count) {
   return tuple;
 }
 
-// An instance of a dataclass, without the calls that a frozen one's `__init__` makes for each field.
+// An instance of a dataclass, without the calls that a frozen one's `__init__` makes for each
+// field.
 inline Object instance(const Object& kind, const Object& values) {
   const Object made = kind["__new__"](kind), names = kind["__match_args__"];
   for (Index i : upto(names.length())) {
-    if (PyObject_GenericSetAttr(made.get(), names.item(i).get(), values.item(i).get())) throw Raised();
+    if (PyObject_GenericSetAttr(made.get(), names.item(i).get(), values.item(i).get()))
+      throw Raised();
   }
   return made;
 }
@@ -204,12 +206,12 @@ inline Object objects_of(Object frame, Object panel, Object places_, Object ids,
     for (Index c : upto(channels)) {
       if (heard(k, c) && c != recaller) append(saw(k, c) ? seen_by : missed_by, names.item(c));
     }
-    const Object values = Object::tuple(
-        label_names.item(labels(k)), Object::of(confidences(k)),
-        numbers_or_none(places(k, BOXED), places.row(k) + BOX, 4),
-        numbers_or_none(places(k, POSED), places.row(k) + SOLID, SOLID_WIDTH), ids.item(k),
-        statuses.item(k), Object(PyList_AsTuple(seen_by.get())),
-        Object(PyList_AsTuple(missed_by.get())));
+    const Object values =
+        Object::tuple(label_names.item(labels(k)), Object::of(confidences(k)),
+                      numbers_or_none(places(k, BOXED), places.row(k) + BOX, 4),
+                      numbers_or_none(places(k, POSED), places.row(k) + SOLID, SOLID_WIDTH),
+                      ids.item(k), statuses.item(k), Object(PyList_AsTuple(seen_by.get())),
+                      Object(PyList_AsTuple(missed_by.get())));
     append(found, instance(kind, values));
   }
   return found;
