@@ -41,11 +41,16 @@ class CdrReader {
 
   Object read(PyObject* step) {
     switch (whole_number(step, 0)) {
-      case MESSAGE: return message(reinterpret_cast<PyTypeObject*>(part(step, 1)), part(step, 2));
-      case STRING: return text();
-      case NUMBER: return number(int(whole_number(step, 1)));
-      case NUMBERS: return numbers(int(whole_number(step, 1)), count(whole_number(step, 2)));
-      case LIST: return list(part(step, 1), count(whole_number(step, 2)));
+      case MESSAGE:
+        return message(reinterpret_cast<PyTypeObject*>(part(step, 1)), part(step, 2));
+      case STRING:
+        return text();
+      case NUMBER:
+        return number(int(whole_number(step, 1)));
+      case NUMBERS:
+        return numbers(int(whole_number(step, 1)), count(whole_number(step, 2)));
+      case LIST:
+        return list(part(step, 1), count(whole_number(step, 2)));
     }
     misfit();
   }
@@ -70,17 +75,28 @@ class CdrReader {
 
   Object number(int type) {
     switch (type) {
-      case NPY_BOOL: return Object::of(plain<std::uint8_t>() != 0);
-      case NPY_FLOAT32: return Object::of(double(plain<float>()));
-      case NPY_FLOAT64: return Object::of(plain<double>());
-      case NPY_INT8: return integer<std::int8_t>();
-      case NPY_INT16: return integer<std::int16_t>();
-      case NPY_INT32: return integer<std::int32_t>();
-      case NPY_INT64: return integer<std::int64_t>();
-      case NPY_UINT8: return integer<std::uint8_t>();
-      case NPY_UINT16: return integer<std::uint16_t>();
-      case NPY_UINT32: return integer<std::uint32_t>();
-      case NPY_UINT64: return Object(PyLong_FromUnsignedLongLong(plain<std::uint64_t>()));
+      case NPY_BOOL:
+        return Object::of(plain<std::uint8_t>() != 0);
+      case NPY_FLOAT32:
+        return Object::of(double(plain<float>()));
+      case NPY_FLOAT64:
+        return Object::of(plain<double>());
+      case NPY_INT8:
+        return integer<std::int8_t>();
+      case NPY_INT16:
+        return integer<std::int16_t>();
+      case NPY_INT32:
+        return integer<std::int32_t>();
+      case NPY_INT64:
+        return integer<std::int64_t>();
+      case NPY_UINT8:
+        return integer<std::uint8_t>();
+      case NPY_UINT16:
+        return integer<std::uint16_t>();
+      case NPY_UINT32:
+        return integer<std::uint32_t>();
+      case NPY_UINT64:
+        return Object(PyLong_FromUnsignedLongLong(plain<std::uint64_t>()));
     }
     misfit();
   }
