@@ -1,6 +1,5 @@
 """One frame's objects, each a case with an opinion from every channel that could see it."""
 
-import math
 from collections.abc import Mapping
 from itertools import compress
 
@@ -25,10 +24,8 @@ class Frame:
         self.stamp_ns, self.seen, self.memory = stamp_ns, seen, memory
         self._panel = panel
         expected = memory.predict(stamp_ns) if seen else None
-        self.table, rows = self._match(expected)
-        """(K, 2N, WIDTH) What each channel saw of each object."""
-        self.recalled: Integers = rows[:, panel.recaller]
-        """(K,) The row of each in the memory, or -1."""
+        self.table, self.recalled = self._match(expected)
+        """(K, 2N, WIDTH) What each channel saw of each object, and (K,) its row in the memory."""
         self.places = panel.shapes.fuse(self.table, panel.trust, panel.rig.limits)
         self.evidence = panel.worth.evidence(self.table, self.places)
         heights_m, remembers = panel.shapes.heights_m, expected is not None and panel.remembers
@@ -45,8 +42,7 @@ class Frame:
         cases = Case(self.stamp_ns, self.opinions, self.heard, self._panel.no_stamps)
         self.votes = self._panel.council.beliefs.vote(cases, self.voting)
         """(K, C)"""
-        self.labels: Integers = self.votes[:, :-1].argmax(1)
-        self.confidences: Floats = self.votes[np.arange(len(self.votes)), self.labels]
+        self.labels, self.confidences = leading(self.votes)
 
     def case(self, place: int, serial: int = 0) -> Case:
         """`serial` stands for the stamps, as no two objects share an opinion."""
@@ -56,9 +52,12 @@ class Frame:
     @property
     def occupied(self) -> float:
         """The probability that the zone holds any object that counts."""
-        chances = self.votes.dot(self._panel.zone.counted_answers).tolist()
-        counting = (self.inside & self.asked).tolist()
-        return 1 - math.prod([1.0 - chance for chance in compress(chances, counting)])
+        counted, clear = self._panel.zone.counted.tolist(), 1.0
+        columns = self.votes.tolist(), self.inside.tolist(), self.asked.tolist()
+        for vote, inside, asked in zip(*columns, strict=True):
+            if inside and asked:
+                clear *= 1 - sum(compress(vote, counted))
+        return 1 - clear
 
     @property
     def watches_zone(self) -> bool:
@@ -80,7 +79,14 @@ class Frame:
         rows = {channel: sightings.rows for channel, sightings in self.seen.items()}
         if expected is not None:
             rows[panel.recaller] = expected
-        return match(sorted(rows.items()), 2 * panel.count)
+        table, numbers = match(sorted(rows.items()), 2 * panel.count)
+        # What only the memory has, and does not last, comes at the end and is not worth a vote.
+        kept, lasting = numbers.tolist(), self.memory.lasting.tolist()
+        while kept and (row := kept[-1].pop(panel.recaller)) >= 0:
+            if lasting[row] or max(kept[-1]) >= 0:
+                break
+            kept.pop()
+        return table[: len(kept)], numbers[: len(kept), panel.recaller]
 
     @compiled
     def _witnesses(
@@ -98,3 +104,9 @@ class Frame:
             asked |= self.memory.lasting[self.recalled] & whole & heard.any(1)
         heard[:, recaller] = remembers
         return heard, asked
+
+
+@compiled
+def leading(votes: Floats) -> tuple[Integers, Floats]:
+    """The most probable label of each object, and its probability."""
+    return votes[:, :-1].argmax(1), votes[:, :-1].max(1)

@@ -4,6 +4,7 @@ import numpy as np
 
 from mpdf_ros.core.arrays import Flags, Floats, Integers
 from mpdf_ros.objects.sightings import BOX, BOXED, POSED, SCORE, SOLID, WIDTH
+from mpdf_ros.twins import compiled
 
 LONGEST_GAP_NS = 500_000_000
 MOST_KEPT = 200
@@ -35,7 +36,11 @@ class Memory:
         gap_ns = stamp_ns - self.stamp_ns
         if not (self.stamp_ns and 0 < gap_ns <= LONGEST_GAP_NS):
             return None
-        rows = self.rows + self.velocities * (gap_ns / 1e9)
+        return self._moved(gap_ns / 1e9)
+
+    @compiled
+    def _moved(self, gap_s: float) -> Floats:
+        rows = self.rows + self.velocities * gap_s
         boxes = rows[:, BOX]
         np.maximum(boxes[:, 2:], boxes[:, :2], out=boxes[:, 2:])  # it cannot shrink inside out
         return rows

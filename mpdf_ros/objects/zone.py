@@ -17,8 +17,6 @@ class Zone:
     def __init__(self, config: ObjectsConfig, rig: Rig) -> None:
         zone = config.zone
         self.counted = np.isin(config.labels, (zone and zone.labels) or config.labels)
-        self.counted_answers = np.append(self.counted, 0.0)
-        """1 for each label that counts, and 0 for "nothing there"."""
         self.trouble = ""
         """Why objects in the image cannot be placed on the ground."""
         self._polygon = None if zone is None else np.reshape(zone.polygon, (-1, 2))

@@ -1,4 +1,4 @@
-// objects/matching.py and shapes.py: from rows to the places of objects.
+// objects/matching.py, memory.py and shapes.py: from rows to the places of objects.
 #pragma once
 
 #include "sightings.hpp"
@@ -85,6 +85,20 @@ inline Object match(Object seen, Object channels_) {
   return Object::tuple(table, numbers);
 }
 TWIN("match", match);
+
+inline Object moved(Object self, Object gap_s) {
+  const Array<const double> rows(self["rows"], {ANY, WIDTH});
+  const Array<const double> velocities(self["velocities"], {rows.size(), WIDTH});
+  Array<double> found({rows.size(), WIDTH});
+  for (Index n : upto(rows.size())) {
+    double *row = found.row(n), *box = row + BOX;
+    std::copy_n(rows.row(n), WIDTH, row);
+    add_scaled(row, gap_s.number(), velocities.row(n), WIDTH);
+    for (Index axis : upto(2)) box[2 + axis] = std::max(box[2 + axis], box[axis]);
+  }
+  return std::move(found);
+}
+TWIN("Memory._moved", moved);
 
 inline void correct(Object self, Object channel_, Object rows_) {
   const Array<const double> bias(self["_bias"], {ANY, ANY, 4});

@@ -167,6 +167,18 @@ inline Object witnesses(Object self, Object able, Object recaller_, Object remem
 }
 TWIN("Frame._witnesses", witnesses);
 
+inline Object leading(Object votes_) {
+  const Array<const double> votes(votes_, {ANY, ANY});
+  const Array<Integer> labels({votes.size()});
+  const Array<double> confidences({votes.size()});
+  for (Index k : upto(votes.size())) {
+    labels(k) = argmax(votes.row(k), within(votes.size(1) - 1, votes.size(1)));
+    confidences(k) = votes(k, labels(k));
+  }
+  return Object::tuple(labels, confidences);
+}
+TWIN("leading", leading);
+
 inline void append(const Object& list, const Object& item) {
   if (PyList_Append(list.get(), item.get())) throw Raised();
 }
