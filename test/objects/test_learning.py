@@ -104,7 +104,7 @@ def test_with_no_outcomes_the_vote_is_not_needlessly_unsure():
     assert Run(timed(street(100)), arbiter=arbiter).tally().score(None).calibration_error < 0.12
 
 
-def test_objects_that_no_label_can_grade_do_not_undo_what_was_taught():
+def test_objects_that_no_label_can_grade_take_no_lesson_from_the_others():
     """These are beside the image, as all of a lidar's are once it is misaligned."""
     beside = [Thing(PERSON, 2, y, 0.7).solid for y in range(8, 20, 2)]
 
@@ -112,7 +112,9 @@ def test_objects_that_no_label_can_grade_do_not_undo_what_was_taught():
         more = {"labels": (PERSON,) * 6, "scores": (0.7,) * 6, "solids": tuple(beside)}
         return replace(event, **{name: getattr(event, name) + more[name] for name in more})
 
-    events = street(120)
-    events[240:] = [crowded(e) if e.key == "sources.lidar" else e for e in events[240:]]
+    events = street(60)
+    plain = Run(timed(events))
+    events[40:] = [crowded(e) if e.key == "sources.lidar" else e for e in events[40:]]
     run = Run(timed(events))
-    assert run.tally(80).score(None).calibration_error < 0.05
+    assert len(run.frames[-1].off_image) >= 6
+    assert run.status["large"].graded == plain.status["large"].graded
