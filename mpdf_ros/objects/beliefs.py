@@ -9,12 +9,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mpdf_ros.core.arrays import Flags, Floats, Integers, Learned
-from mpdf_ros.core.beliefs import Beliefs, Trace
+from mpdf_ros.core.beliefs import Beliefs, Health, Trace
 from mpdf_ros.core.beliefs.pool import OVERLAP
 from mpdf_ros.core.case import Case, Grade
+from mpdf_ros.core.council import FAILING
 from mpdf_ros.twins import compiled
 
 TAUGHT = 0.98
+WRONG = Health("wrong", "its detections no longer agree with the others")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +44,13 @@ class ObjectBeliefs(Beliefs):
     def learn(self, trace: Trace, grade: Grade) -> None:
         assert isinstance(trace, SwappedTrace)
         super().learn(trace, replace(grade, possible=grade.possible[trace.order]))
+
+    def health(self) -> tuple[Health, ...]:
+        """One case after another is about another object, so no lag between them means anything."""
+        return tuple(
+            (WRONG if suspicion > FAILING else Health()) if health.state == "lagging" else health
+            for health, suspicion in zip(super().health(), self.suspicion, strict=True)
+        )
 
     def arrays(self) -> dict[str, Learned]:
         """No place stands for any one label, so none is matched by name."""

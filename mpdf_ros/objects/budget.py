@@ -26,24 +26,27 @@ class FrameBudget(Budget):
 
     def __init__(self, share: float, refiners: int) -> None:
         super().__init__(share, refiners)
+        self._earners = refiners
+        self._base = super().arrays()["log_price"].values
+        """The log of the price when nothing is scarce."""
         self._frames = np.zeros(1)
 
     @property
     def price(self) -> float:
-        if not (0 < self.share < 1 and self._refiners):
+        if not (0 < self.share < 1 and self._earners):
             return LEAST_BID
-        lack = max(1 - self.balance / (RESERVE * self.share * self._refiners), 0)
-        return math.exp(self._log_base[0] + SCARCITY * lack)
+        lack = max(1 - self.balance / (RESERVE * self.share * self._earners), 0)
+        return math.exp(self._base.item() + SCARCITY * lack)
 
     def earn(self, opinions: int) -> None:
         if 0 < self.share < 1 and opinions:
-            income, most = self.share * opinions, max(SAVINGS * self.share * self._refiners, 2)
+            income, most = self.share * opinions, max(SAVINGS * self.share * self._earners, 2)
             self.balance = min(self.balance + income, most)
             self._frames += 1
             self._move(-income * (THRIFT + 2 * (1 - THRIFT) * self.balance / most))
 
     def grant(self, bids: Floats, able: Flags, most: int) -> list[int]:
-        demand = min(int((able & (bids > math.exp(self._log_base[0]))).sum()), most)
+        demand = min(int((able & (bids > math.exp(self._base.item()))).sum()), most)
         granted = super().grant(bids, able, most)
         if 0 < self.share < 1:
             self._move(demand)
@@ -53,5 +56,5 @@ class FrameBudget(Budget):
         return {**super().arrays(), "frames": Learned(self._frames, ("other",))}
 
     def _move(self, refinements: float) -> None:
-        step = max(4 / (self._frames[0] + 20), SLOWEST_STEP) / (2 * self.share * self._refiners)
-        self._log_base[0] = max(self._log_base[0] + step * refinements, math.log(LEAST_BID))
+        step = max(4 / (self._frames[0] + 20), SLOWEST_STEP) / (2 * self.share * self._earners)
+        self._base[0] = max(self._base.item() + step * refinements, math.log(LEAST_BID))

@@ -28,6 +28,8 @@ class FrameDeliberation(Deliberation):
         self.steps: dict[int, list[Round]] = {}
         """The rounds of each object that was contested."""
         super().__init__(council, case, due_ns)
+        if max(panel.council.beliefs.suspicion.tolist()[:-1]) > FAILING:
+            self.consult(np.zeros(self._sources, bool))  # conceding waits for nothing
         self.unrefined = self.frame
         """The frame before any refinement that it asked for."""
 
@@ -49,10 +51,7 @@ class FrameDeliberation(Deliberation):
         if self.untried and self.council.budget.share > 0:
             has_lead = max(self._panel.leads.gains[i] for i in self.untried) > LEAST_GAIN
             return not (self.council.policy.eager or has_lead or len(self._contested()))
-        if self.pending:
-            return False
-        suspicion = self._panel.council.beliefs.suspicion.tolist()
-        return bool(self.rounds) or max(suspicion[:-1]) <= FAILING
+        return not self.pending
 
     def consult(self, may_refine: Flags) -> tuple[Floats, Floats]:
         """The views of the most contested object, and each agent's bids summed over all."""
@@ -76,32 +75,42 @@ class FrameDeliberation(Deliberation):
     def _contested(self) -> Integers:
         """The objects whose vote is unsure or has a failing source in it, the least sure first."""
         frame, council = self.frame, self._panel.council
-        leads = frame.votes.max(1)
+        sure = frame.votes.max(1)
         failing = frame.voting[:, : self._panel.count] & (council.beliefs.suspicion > FAILING)
-        places = np.flatnonzero(frame.asked & ((leads < SURE_IF_AGREED) | failing.any(1)))
-        return places[np.argsort(leads[places], kind="stable")][:MOST_CONTESTED]
+        places = np.flatnonzero(frame.asked & ((sure < SURE_IF_AGREED) | failing.any(1)))
+        return places[np.argsort(sure[places], kind="stable")][:MOST_CONTESTED]
 
     def _poll_object(self, place: int, may_refine: Flags) -> Round:
-        frame, panel, council = self.frame, self._panel, self._panel.council
-        case, voting, count = frame.case(place), frame.voting[place].copy(), panel.count
+        """Agents may concede on this object. Their refine bids are paid for with the frame's."""
+        frame, council, count = self.frame, self._panel.council, self._panel.count
+        case, voting = frame.case(place), frame.voting[place].copy()
         votes = council.votes(case, voting)
-        label = frame.labels[place]
-        able = may_refine.copy()
-        speaking = voting.copy()
-        for source in np.flatnonzero(may_refine).tolist():
-            able[source] = panel.eye(count + source).knows[label]
-            if not voting[source]:  # its refinement may know what it does not: it bids as if torn
-                torn = np.zeros(votes.shape[1])
-                torn[[label, -1]] = 0.5
-                case, speaking[source] = case.with_opinion(source, torn), True
-        views = council.views(case, speaking, votes, able)
-        scores = council.policy.scores(views)
-        may_concede = council.may_concede(case, voting) & (council.beliefs.suspicion > FAILING)
-        may_concede[panel.recaller] = False
-        if frame.inside[place] and self.council.safe is not None:  # a warning is never withdrawn
-            may_concede &= ~frame.evidence.saw[place].reshape(2, -1).any(0)
-        present = voting & (np.arange(2 * count) != panel.recaller)
+        views, able = self._views(place, votes, may_refine)
+        present = voting & (np.arange(2 * count) != self._panel.recaller)
+        scores, may_concede = council.policy.scores(views), self._may_concede(place)
         actions, bids = council.allot(scores, present, np.zeros(count, bool), may_concede, True)
         if (leaving := actions == Action.CONCEDE).any():
             self._conceded[place] = leaving | self._conceded.get(place, False)
         return Round(voting, votes[0], views, bids * able, actions)
+
+    def _views(self, place: int, votes: Floats, may_refine: Flags) -> tuple[Floats, Flags]:
+        """What the agents see of an object, and whose refinement knows its label."""
+        frame, panel = self.frame, self._panel
+        case, label = frame.case(place), frame.labels[place]
+        speaking, able = frame.voting[place].copy(), may_refine.copy()
+        for source in np.flatnonzero(may_refine).tolist():
+            able[source] = panel.eye(panel.count + source).knows[label]
+            if not speaking[source]:  # its refinement may know what it does not: it bids as if torn
+                torn = np.zeros(votes.shape[1])
+                torn[[label, -1]] = 0.5
+                case, speaking[source] = case.with_opinion(source, torn), True
+        return panel.council.views(case, speaking, votes, able), able
+
+    def _may_concede(self, place: int) -> Flags:
+        frame, council = self.frame, self._panel.council
+        able = council.may_concede(frame.case(place), frame.voting[place])
+        able &= council.beliefs.suspicion > FAILING
+        able[self._panel.recaller] = False
+        if frame.inside[place] and self.council.safe is not None:  # a warning is never withdrawn
+            able &= ~frame.evidence.saw[place].reshape(2, -1).any(0)
+        return able

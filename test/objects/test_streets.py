@@ -136,3 +136,14 @@ def test_a_knocked_lidar_is_named_and_left_out_until_it_is_mended(events, axis, 
     assert not any("lidar" in o.seen_by + o.missed_by for o in run.frames[85].objects)
     assert run.frames[85].off_image
     assert run.status["lidar"].state == "ok"
+
+
+def test_a_detector_that_turns_to_nonsense_concedes_and_is_named():
+    sound, nonsense = street(260), street(260, seed=1)
+    events = [
+        other if place > 400 and event.key == "sources.small" else event
+        for place, (event, other) in enumerate(zip(sound, nonsense, strict=True))
+    ]
+    run = Run(timed(events))
+    assert run.status["small"].conceded and run.status["small"].state == "wrong"
+    assert "small" in run.frames[-1].conceded
