@@ -73,11 +73,9 @@ class FrameDeliberation(Deliberation):
         return views, scores
 
     def _contested(self) -> Integers:
-        """The objects whose vote is unsure or has a failing source in it, the least sure first."""
-        frame, council = self.frame, self._panel.council
-        sure = frame.votes.max(1)
-        failing = frame.voting[:, : self._panel.count] & (council.beliefs.suspicion > FAILING)
-        places = np.flatnonzero(frame.asked & ((sure < SURE_IF_AGREED) | failing.any(1)))
+        """The objects whose vote is unsure, the least sure first."""
+        sure = self.frame.votes.max(1)
+        places = np.flatnonzero(self.frame.asked & (sure < SURE_IF_AGREED))
         return places[np.argsort(sure[places], kind="stable")][:MOST_CONTESTED]
 
     def _poll_object(self, place: int, may_refine: Flags) -> Round:

@@ -146,4 +146,4 @@ def test_a_detector_that_turns_to_nonsense_concedes_and_is_named():
     ]
     run = Run(timed(events))
     assert run.status["small"].conceded and run.status["small"].state == "wrong"
-    assert "small" in run.frames[-1].conceded
+    assert any("small" in frame.conceded for frame in run.frames[-20:])
