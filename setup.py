@@ -26,7 +26,10 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed", "models/*"], "": ["*.html", "*.js", "*.css", "*.yaml", "*.?pp"]},
+    package_data={
+        NAME: ["py.typed", "models/*"],
+        "": ["*.html", "*.js", "*.css", "*.yaml", "*.?pp"],
+    },
     ext_modules=[TWINS],
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),

@@ -1,6 +1,5 @@
 """The worked example of objects, on real DDS."""
 
-import os
 from dataclasses import replace
 
 import pytest
@@ -103,9 +102,6 @@ def yolo_detections(thing, with_pose):
     return {"sources.camera": sent}
 
 
-@pytest.mark.skipif(
-    not os.environ.get("MPDF_TEST_YOLO"), reason="building yolo_msgs is slow; set MPDF_TEST_YOLO=1"
-)
 def test_yolo_in_gives_yolo_out_with_the_pose_of_whoever_had_one(graph):
     ros_interfaces.use("yolo_msgs")
     detectors = Detectors(graph, TOPICS, CAMERA, MOUNTS)
