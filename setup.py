@@ -46,6 +46,7 @@ setup(
         "onnxruntime>=1.16; 'tegra' not in platform_release",
         "pillow>=9.1",
         "pydantic>=2.7,<3",
+        "pynacl>=1.5",
         "rich>=13",
         "rosbags>=0.11",
         "ruamel.yaml>=0.17",
