@@ -4,9 +4,10 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from itertools import pairwise
 
-from cryptography.exceptions import InvalidSignature
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+from nacl.exceptions import BadSignatureError
+from nacl.signing import VerifyKey
 
 from mpdf_ros.agreement import messages as wire
 from mpdf_ros.agreement.messages import Packet, Question, Refused, Statement, Value
@@ -77,7 +78,8 @@ class Notary:
 
     def __init__(self, roster: Roster) -> None:
         self.roster = roster
-        self._keys = [Ed25519PublicKey.from_public_bytes(key) for key in roster.public_keys]
+        # Checking signatures is most of a member's work, and libsodium takes half OpenSSL's time.
+        self._keys = [VerifyKey(key) for key in roster.public_keys]
 
     def packet(self, data: bytes) -> Packet:
         return wire.unpack(self.roster, data)
@@ -109,8 +111,8 @@ class Notary:
 
     def is_genuine(self, member: int, signature: bytes, signed: bytes) -> bool:
         try:
-            self._keys[member].verify(signature, signed)
-        except InvalidSignature:
+            self._keys[member].verify(signed, signature)
+        except BadSignatureError:
             return False
         return True
 
