@@ -11,6 +11,7 @@ from mpdf_ros.core.views import FEATURES
 from mpdf_ros.objects.frame import Frame
 from mpdf_ros.objects.leads import LEAST_GAIN
 from mpdf_ros.objects.panel import Panel
+from mpdf_ros.objects.sightings import Sightings
 from mpdf_ros.objects.store import Store
 
 MOST_CONTESTED = 8
@@ -24,6 +25,7 @@ class FrameDeliberation(Deliberation):
     ) -> None:
         self._panel, self._store, self._memory = panel, store, panel.memory
         self._sources = len(council.names)
+        self._seen: dict[int, Sightings] | None = None
         self._conceded: dict[int, Flags] = {}
         self.steps: dict[int, list[Round]] = {}
         """The rounds of each object that was contested."""
@@ -34,8 +36,12 @@ class FrameDeliberation(Deliberation):
         """The frame before any refinement that it asked for."""
 
     def vote(self) -> Floats:
-        seen = self._store.sightings(self.case, self.voting)
-        self.frame = Frame(self._panel, self.case.stamp_ns, seen, self._memory)
+        # Only refinements join later, whatever the sources send, so objects keep their places.
+        held = self._store.sightings(self.case, self.voting)
+        if self._seen is not None:
+            held = self._seen | {c: held[c] for c in held if c > self._sources} | self._seen
+        self._seen = held
+        self.frame = Frame(self._panel, self.case.stamp_ns, self._seen, self._memory)
         return self._vote_on_zone()
 
     def _vote_on_zone(self) -> Floats:
@@ -58,13 +64,14 @@ class FrameDeliberation(Deliberation):
         panel, policy = self._panel, self.council.policy
         views, bids = np.zeros((self._sources, len(FEATURES))), np.zeros(self._sources)
         may_refine = np.append(may_refine, False)  # for the memory
-        conceded, stakes = len(self._conceded), panel.stakes
+        conceded, stakes = False, panel.stakes
         for place in self._contested()[::-1].tolist():
             step = self._poll_object(place, may_refine)
             self.steps.setdefault(place, []).append(step)
+            conceded |= Action.CONCEDE in step.actions.tolist()
             views = step.views[:-1]
             bids += np.maximum(step.bids[:-1], 0) * stakes[self.frame.labels[place]]
-        if len(self._conceded) > conceded:
+        if conceded:
             self.votes = self._vote_on_zone()
         if policy.eager:
             bids = policy.scores(views)[:, Action.REFINE]

@@ -79,7 +79,9 @@ class Frame:
         rows = {channel: sightings.rows for channel, sightings in self.seen.items()}
         if expected is not None:
             rows[panel.recaller] = expected
-        table, numbers = match(sorted(rows.items()), 2 * panel.count)
+        # Refinements stay in the order in which they came.
+        in_turn = sorted(rows.items(), key=lambda entry: min(entry[0], panel.count))
+        table, numbers = match(in_turn, 2 * panel.count)
         # What only the memory has, and does not last, comes at the end and is not worth a vote.
         kept, lasting = numbers.tolist(), self.memory.lasting.tolist()
         while kept and (row := kept[-1].pop(panel.recaller)) >= 0:

@@ -8,9 +8,7 @@ from mpdf_ros.adapters.detections import corners, known_hypotheses
 from mpdf_ros.adapters.reading import BadMessage, Signal, refuse_too_many
 from mpdf_ros.config.inputs import InputConfig
 from mpdf_ros.core.events import CameraModel, Detections, StaticTransform
-
-FAINTEST = 1e-6
-"""A detection is one, even with a score of zero."""
+from mpdf_ros.objects.screening import FAINTEST
 
 
 class DetectionReader:

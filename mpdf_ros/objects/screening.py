@@ -12,6 +12,8 @@ MOST_DETECTIONS = 1000
 FAR = 1e6
 """No coordinate is larger, in pixels or in metres."""
 THINNEST = 1e-3
+FAINTEST = 1e-6
+"""A detection is one, even with a score of zero."""
 NO_SOLID = (0.0,) * 9 + (1.0,)
 
 Item = TypeVar("Item")
@@ -31,6 +33,7 @@ def screened(event: Detections, labels: int) -> Detections | None:
     if boxes is not None and solids is not None:  # a pose is optional beside a box
         event = replace(event, solids=tuple(NO_SOLID if _solid_fault(s) else s for s in solids))
     skipped = (*event.skipped, *Counter(filter(None, faults)).items())
+    event = replace(event, scores=tuple(score or FAINTEST for score in event.scores))
     return _select(replace(event, skipped=skipped), [i for i, f in enumerate(faults) if not f])
 
 
@@ -39,7 +42,7 @@ def is_sound(event: Detections, labels: int) -> bool:
     """Whether its fields agree, and there is nothing to mend."""
     return (
         _agrees(event, labels)
-        and all(0 <= score <= 1 for score in event.scores)
+        and all(0 < score <= 1 for score in event.scores)
         and not any(map(_box_fault, event.boxes or ()))
         and not any(map(_solid_fault, event.solids or ()))
     )

@@ -40,7 +40,7 @@ inline bool sound(const Object& event, Index known) {
   for (Index n = 0; fine && n < count; ++n) {
     const double label = labels.item(n).number(), score = scores.item(n).number();
     double v[SOLID_WIDTH] = {};
-    fine = label >= 0 && label < known && score >= 0 && score <= 1;
+    fine = label >= 0 && label < known && score > 0 && score <= 1;
     if (!boxes.none()) {
       fine &= read(v, boxes.item(n), 4);
       for (Index i : upto(2)) {

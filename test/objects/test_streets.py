@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from mpdf_ros.core.effects import AskRefinement
+from mpdf_ros.objects.results import FrameRecord
 from scenes import CAR, MS, PERSON, START, Run, Thing, detections, knocked, street, timed
 
 FRAMES = 150
@@ -147,3 +148,30 @@ def test_a_detector_that_turns_to_nonsense_concedes_and_is_named():
     run = Run(timed(events))
     assert run.status["small"].conceded and run.status["small"].state == "wrong"
     assert any("small" in frame.conceded for frame in run.frames[-20:])
+
+
+@pytest.mark.parametrize("later", [1, 70])
+def test_a_frame_keeps_its_detections_while_it_waits_for_a_refinement(later):
+    """The source says its stamp again with fewer objects, or floods until that message is gone."""
+    quiet = [detections(name, frame, []) for frame in range(30) for name in ("small", "lidar")]
+    cars, stamp_ns = [Thing(CAR, 20, y, 0.7) for y in (-6, 0, 6)], START + 3000 * MS
+    fewer = detections("small", 30, cars[:1])
+    said = [detections("small", 30, cars), detections("lidar", 30, [])]
+    said += [replace(fewer, stamp_ns=stamp_ns + number * MS) for number in range(later)]
+    said += [detections("large.refine", 30, cars[:1])]
+    stream = timed(quiet) + [(stamp_ns + (20 + n) * MS, event) for n, event in enumerate(said)]
+    changes = {"deliberation.refine_budget": 1, "deadline_ms": 500, "outcomes.topic": None}
+    lead = {"gather.trigger": "lead", "gather.lead": "lidar"}
+    (frame,) = (f for f in Run(stream, ON_CALL | changes | lead).frames if f.stamp_ns == stamp_ns)
+    assert frame.refined == ("large",)
+    assert sorted(o.seen_by for o in frame.objects) == [("small",)] * 2 + [
+        ("small", "large.refine")
+    ]
+
+
+def test_a_detection_with_a_score_of_zero_is_still_one():
+    faint = detections("lidar", 1, [Thing(CAR, 20, 0, 0.0)])
+    run = Run(timed([detections("lidar", 0, []), faint]))
+    *_, record = (h for h in run.happened if isinstance(h, FrameRecord) and h.decision.heard)
+    assert len(record.fused) == 1
+    assert run.status["lidar"].malformed == 0
