@@ -78,11 +78,11 @@ class ArbiterNode(ManagedNode):
         if just_decided:
             self._collector.collect_young()
         tick_ns = self._driver.tick_if_due()
-        if self._just_decided:
-            return 0
         chores_ns = self._chores_due_ns - time.monotonic_ns()
-        if chores_ns <= (0 if just_decided else -CHORES_NS):
+        if chores_ns <= (0 if just_decided and not self._just_decided else -CHORES_NS):
             self._do_chores()
+            return 0
+        if self._just_decided:
             return 0
         if tick_ns is None or (tick_ns > 0 and self.get_clock().ros_time_is_active):
             return chores_ns + CHORES_NS  # simulated time moves with a message, which ends a sleep

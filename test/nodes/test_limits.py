@@ -53,3 +53,14 @@ def test_too_many_open_instants_and_too_old_an_outcome_are_named(robot):
     late = robot.call(GiveOutcome, "give_outcome", stamp=oldest.header.stamp, labels=["clear"])
     assert late.message == "graded: 0"
     node.wait_for("came too late")
+
+
+def test_a_node_that_cannot_keep_its_rate_still_reports(robot):
+    """Each decision takes far longer than the millisecond that it has."""
+    labels = ["clear", "blocked", *(f"label_{number}" for number in range(500))]
+    silent = {f"sources.s{n}": {"topic": f"s{n}", "silence": "clear"} for n in range(40)}
+    robot.say(a="clear", b="clear")
+    robot.start({"labels": labels, "gather": {"trigger": "rate", "rate_hz": 1000}, **silent})
+    robot.decides(lambda decision: "a" in decision.heard)
+    for _ in range(2):
+        assert robot.diagnoses("source a")
