@@ -1,4 +1,4 @@
-"""Runs of the real arbiter that between them take every branch of the compiled twins."""
+"""Runs of the real arbiter that between them call every compiled twin, in many ways."""
 
 from dataclasses import replace
 
@@ -45,6 +45,10 @@ def failing_sources():
     play(robot(1400, 6, 4, faults=["frozen", "copy", "wrong"]))
 
 
+def smallest():
+    play(robot(150, 1, 2))
+
+
 def hazards():
     """A world that persists, with costs, and outcomes that are selective or only say "wrong"."""
 
@@ -79,9 +83,13 @@ def many_labels():
 
 
 def objects():
-    """Then with two lidars and no image, and with poses beside boxes, some of them unsound."""
+    """Then refining in a zone, two lidars with no image, and poses of which some are unsound."""
     scenes.Run(scenes.timed(scenes.street(100)))
     events = scenes.street(40)
+    costly = [replace(e, key=f"{e.key}.refine") if "large" in e.key else e for e in events]
+    on_call = {"sources.large.topic": None, "sources.large.refine.topic": "/large"}
+    zone = {"frame": "base", "polygon": [0, -3, 15, -3, 15, 3, 0, 3]}
+    scenes.Run(scenes.timed(costly), on_call | {"objects.zone": zone})
     solids = {e.stamp_ns: e for e in events if e.solids is not None}
     lidars = [replace(solids[e.stamp_ns], key=e.key) for e in events if "small" not in e.key]
     scenes.Run(scenes.timed(lidars, scenes.MOUNTS), {"objects.camera_info": None})

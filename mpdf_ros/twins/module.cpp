@@ -6,8 +6,8 @@
 #include "margin.hpp"
 #include "monitor.hpp"
 #include "objects.hpp"
-#include "screening.hpp"
 #include "scores.hpp"
+#include "screening.hpp"
 #include "vote.hpp"
 
 #define TEXT(word) #word

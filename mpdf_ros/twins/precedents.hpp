@@ -32,12 +32,13 @@ struct Precedents {
         owners(capacity),
         weight(index.row(1)) {
     within(0, std::min(capacity, labels));
-    for (Index slot : upto(index(0) < 0 ? capacity : 0)) {
-      const Index label = argmax(weights.row(slot), labels);
-      index(0, slot) = float(label);
-      weight[slot] = weights(slot, label);
-    }
+    if (index(0) < 0) take_stock();
     as_labels(owners.data(), index.row(0), capacity, float(labels - 1));
+  }
+
+  void add_mass(Index slot, Index label) const {
+    for (Index c : upto(channels)) mass(c, label) += heard(c, slot) * weight[slot];
+    mass(channels, label) += weight[slot];
   }
 
   // The slots that `within` gives.
@@ -95,6 +96,16 @@ struct Precedents {
   }
 
  private:
+  void take_stock() {
+    std::fill(mass.begin(), mass.end(), 0.f);
+    for (Index slot : upto(capacity)) {
+      const Index label = argmax(weights.row(slot), labels);
+      index(0, slot) = float(label);
+      weight[slot] = weights(slot, label);
+      add_mass(slot, label);
+    }
+  }
+
   std::vector<float> mass_without(const std::vector<Index>& slots) const {
     std::vector<float> left(mass.begin(), mass.end());
     for (Index slot : slots) {
@@ -158,8 +169,7 @@ inline void add_precedent(Object self, Object opinions_, Object heard_, Object t
     if (label == truth) {
       all.weights(other, label) = weight = other == slot ? 1 : weight / (1 + float(FADE) * weight);
     }
-    for (Index c : upto(channels)) all.mass(c, label) += all.heard(c, other) * weight;
-    all.mass(channels, label) += weight;
+    all.add_mass(other, label);
   }
 }
 TWIN("Precedents.add", add_precedent);

@@ -15,7 +15,7 @@ from mpdf_ros.demo.run import record
 from mpdf_ros.demo.world import World
 
 ROOT = Path(mpdf_ros.__file__).parents[1]
-SCENES = "failing_sources", "hazards", "many_labels", "objects", "scores"
+SCENES = "failing_sources", "smallest", "hazards", "many_labels", "objects", "scores"
 TESTED_ELSEWHERE = {"CdrLayout.decode"}  # in replay/test_cdr.py
 
 

@@ -53,6 +53,8 @@ class Precedents:
 
     def support(self, opinions: Floats, masks: Flags, unseen: Flags | None = None) -> Support:
         """For the first channels, as many as are given, leaving out the `unseen` precedents."""
+        if self._index[0, 0] < 0:  # a state may have been loaded, and only in part
+            self._mass[:] = self._weigh(slice(None))
         count = masks.shape[1]
         heard, mass = self._heard[:count], self._mass
         roots = np.sqrt(opinions, dtype=np.float32)
