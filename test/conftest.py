@@ -14,6 +14,19 @@ def data():
     return DATA
 
 
+@pytest.fixture(scope="session")
+def browser():
+    """One for the whole run, as a process can have only one Playwright at a time."""
+    pytest.importorskip("plotly")
+    pytest.importorskip("playwright")
+    import browser
+
+    if not browser.CHROMIUM:
+        pytest.skip("chromium is not installed")
+    with browser.chromium() as running:
+        yield running
+
+
 def pytest_addoption(parser):
     parser.addoption(
         "--no-skips",

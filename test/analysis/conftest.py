@@ -26,15 +26,3 @@ def markup_robot(tmp_path_factory):
     """Its labels, sources and folder are named in HTML, formulas and terminal codes."""
     folder = tmp_path_factory.mktemp("markup") / "<i>it's $(a bag)"
     return planted_robot.record(folder, 80, MARKUP_LABELS, MARKUP_SOURCES)
-
-
-@pytest.fixture(scope="session")
-def browser():
-    pytest.importorskip("plotly")
-    pytest.importorskip("playwright")
-    import browser
-
-    if not browser.CHROMIUM:
-        pytest.skip("chromium is not installed")
-    with browser.chromium() as running:
-        yield running

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 from typer.testing import CliRunner
 
-from browser import CHROMIUM, Report, chromium
+from browser import Report
 from mpdf_ros.cli import build_app
 from mpdf_ros.core.driving import drive
 from mpdf_ros.errors import InputError
@@ -95,17 +95,15 @@ def test_with_no_camera_explain_places_objects_in_metres(tmp_path):
     assert "car 1 at (20.0, 5.0) m:" in mpdf("explain", *record(tmp_path, events, changes))
 
 
-@pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
-def test_the_report_draws_a_contested_frame(recording, tmp_path):
+def test_the_report_draws_a_contested_frame(recording, browser, tmp_path):
     mpdf("report", *recording, "--out", tmp_path / "report.html")
-    with chromium() as browser:
-        report = Report(browser, tmp_path / "report.html")
-        report.page.wait_for_selector("body[data-ready=true]")
-        frame = report.page.locator("figure", has_text="The most contested frame")
-        names = frame.locator(".legendtext").all_text_contents()
-        assert names == ["mpdf", "small", "large", "lidar", "labels"]
-        assert frame.locator("path.js-line").count() >= 12
-        assert report.problems == []
+    report = Report(browser, tmp_path / "report.html")
+    report.page.wait_for_selector("body[data-ready=true]")
+    frame = report.page.locator("figure", has_text="The most contested frame")
+    names = frame.locator(".legendtext").all_text_contents()
+    assert names == ["mpdf", "small", "large", "lidar", "labels"]
+    assert frame.locator("path.js-line").count() >= 12
+    assert report.problems == []
 
 
 def test_a_topic_of_the_wrong_type_is_refused(recording, tmp_path):

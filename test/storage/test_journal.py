@@ -101,7 +101,7 @@ def test_a_journal_holds_what_was_published_and_names_its_config_and_policy(tmp_
 
 def test_it_stays_within_its_bound_and_each_slice_replays_exactly_alone(tmp_path):
     (tmp_path / "notes.journal").write_text("not ours")
-    published = write(tmp_path, 400, max_bytes=500_000)
+    published = write(tmp_path, 800, max_bytes=500_000)
     segments = open_journal(tmp_path, pytest.fail)
     assert sum(segment.path.stat().st_size for segment in segments) < 520_000
     assert len(segments) > 1
