@@ -34,7 +34,7 @@ class Council:
         self.beliefs = Beliefs(config)
         self.track = TrackRecord(count, len(config.labels))
         self.refinements = Refinements(config, nanoseconds(config.gather.tolerance_ms))
-        self.budget = Budget(self.settings.refine_budget, int(self.refinements.offered.sum()))
+        self.budget = Budget(self.settings.refine_budget, len(self.refinements.offering))
         self.leave_one_out = ~np.tile(np.eye(count + 1, count, -1, dtype=bool), 2)
 
     def votes(self, case: Case, voting: Flags) -> Floats:

@@ -23,11 +23,9 @@ def drive(
     stream, such as a node's journal, brings its own ticks and answers instead.
     """
     for now_ns, event in stream:
-        ticks = MOST_IDLE_TICKS if live else 0
-        while ticks < MOST_IDLE_TICKS and (wake_ns := arbiter.wake_ns) is not None:
-            if wake_ns >= now_ns:
+        for _ in range(0 if live else MOST_IDLE_TICKS):
+            if (wake_ns := arbiter.wake_ns) is None or wake_ns >= now_ns:
                 break
-            ticks += 1
             yield from _step(arbiter, Tick(), wake_ns, live)
         yield from _step(arbiter, event, now_ns, live)
     while not live and arbiter.busy and (wake_ns := arbiter.wake_ns) is not None:

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
 from operator import eq
@@ -19,6 +20,14 @@ from mpdf_ros.core.record import Record
 MOST_BYTES = 128 * 2**20
 """With many sources and labels, fewer decisions wait than `outcomes.max_pending`."""
 MOST_EARLY_OUTCOMES = 256
+
+
+def nearest(stamps: Sequence[int], stamp_ns: int, tolerance_ns: int) -> int | None:
+    """Its place among one or more sorted stamps, if it is near enough. A tie goes to the older."""
+    place = bisect_left(stamps, stamp_ns)
+    if place == len(stamps) or (place and stamp_ns - stamps[place - 1] <= stamps[place] - stamp_ns):
+        place -= 1
+    return place if abs(stamps[place] - stamp_ns) <= tolerance_ns else None
 
 
 @dataclass(eq=False)
@@ -93,17 +102,9 @@ class Ledger:
             self._early.append(outcome)  # a nearer decision may yet come
             return []
         else:
-            entries = self._nearest(outcome.start_ns)
+            place = nearest(self._stamps, outcome.start_ns, self._tolerance_ns)
+            entries = [] if place is None else [self._entries[place]]
         return [(entry, grade) for entry in entries if (grade := self._narrow(entry, outcome))]
-
-    def _nearest(self, stamp_ns: int) -> list[Entry]:
-        """None or one. A tie goes to the older."""
-        stamps, place = self._stamps, bisect_left(self._stamps, stamp_ns)
-        if place == len(stamps) or (
-            place and stamp_ns - stamps[place - 1] <= stamps[place] - stamp_ns
-        ):
-            place -= 1
-        return [self._entries[place]] if abs(stamps[place] - stamp_ns) <= self._tolerance_ns else []
 
     def _narrow(self, entry: Entry, outcome: Outcome) -> Grade | None:
         """None for a repeat, or for an outcome that contradicts an earlier one."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mpdf_ros.config import Config
-from mpdf_ros.core.arrays import Flags, Floats
+from mpdf_ros.core.arrays import Floats
 from mpdf_ros.core.stream import KEPT
 
 LATENCY_STEP = 0.25
@@ -31,11 +31,10 @@ class Request:
 class Refinements:
     def __init__(self, config: Config, tolerance_ns: int) -> None:
         refines = [source.refine for source in config.sources.values()]
-        self.offered: Flags = np.array([refine is not None for refine in refines])
-        self.offering: list[int] = np.flatnonzero(self.offered).tolist()
+        self.offering = [source for source, refine in enumerate(refines) if refine is not None]
         self.next_frame = [refine is not None and refine.next_frame for refine in refines]
         costs = np.array([refine.cost if refine else 1.0 for refine in refines])
-        self.costs = costs / (costs[self.offered].mean() if self.offered.any() else 1.0)
+        self.costs = costs / (costs[self.offering].mean() if self.offering else 1.0)
         self.latency_ns = [0.0] * len(refines)
         self.asked = [0] * len(refines)
         self.failed = [0] * len(refines)

@@ -45,7 +45,7 @@ class ObjectArbiter(Arbiter):
 
     def __init__(self, config: Config, policy: Policy) -> None:
         super().__init__(config, policy)
-        refiners = int(self.council.refinements.offered.sum())
+        refiners = len(self.council.refinements.offering)
         self.council.budget = FrameBudget(config.deliberation.refine_budget, refiners)
         self.panel = Panel(config, policy)
         self.study = Study(config, self.panel)

@@ -1,13 +1,12 @@
 """Frames that wait for their labels, and labels that wait for their frame."""
 
-from bisect import bisect_left
 from collections import deque
 from dataclasses import dataclass, field
 
 from mpdf_ros.config import Config
 from mpdf_ros.config.section import nanoseconds
 from mpdf_ros.core.arrays import Flags
-from mpdf_ros.core.ledger import Entry
+from mpdf_ros.core.ledger import Entry, nearest
 from mpdf_ros.objects.frame import Frame
 from mpdf_ros.objects.results import FrameRecord
 from mpdf_ros.objects.sightings import Sightings
@@ -66,17 +65,14 @@ class Backlog:
         if not stamps or stamps[-1] < stamp_ns - self._same_ns:
             self._early.append(labels)  # a nearer frame may yet come
             return None
-        place = bisect_left(stamps, stamp_ns)
-        near = [stamps[i] for i in (place - 1, place) if 0 <= i < len(stamps)]
-        nearest_ns = min(near, key=lambda other: abs(other - stamp_ns))
-        waiting = self._waiting.get(nearest_ns)
-        if abs(nearest_ns - stamp_ns) > self._tolerance_ns:
+        if (place := nearest(stamps, stamp_ns, self._tolerance_ns)) is None:
             return None
+        waiting = self._waiting.get(stamps[place])
         if waiting is None or labels.key in waiting.graded_by:
             return None
         waiting.graded_by.add(labels.key)
         if len(waiting.graded_by) == self._graders:
-            self._release(nearest_ns)
+            self._release(stamps[place])
         return waiting
 
     def is_too_late(self, stamp_ns: int) -> bool:
