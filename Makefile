@@ -8,7 +8,7 @@ PYTHON ?= python3
 ARGS ?= -n 2
 INSTALL = -m pip install --quiet --disable-pip-version-check --no-compile
 BUILD_MESSAGES = -m support.ros.interfaces mpdf_msgs vision_msgs nav2_msgs tf2_msgs yolo_msgs >/dev/null
-PACKAGING = setup.py pyproject.toml $(wildcard requirements/*.txt mpdf_ros/twins/*.?pp)
+PACKAGING = setup.py pyproject.toml $(wildcard requirements/*.txt mpdf_ros/kernels/*.?pp)
 BENCHMARKS = $(basename $(notdir $(shell grep -l __main__ benchmarks/*.py)))
 # Each command that the tests need, and the Debian or Ubuntu package that has it.
 TOOLS = cmake:cmake g++:g++ git:git spin:spin chromium:chromium
@@ -33,7 +33,7 @@ test: tools
 lint: .venv/ready
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
-	.venv/bin/clang-format --dry-run --Werror mpdf_ros/twins/*.?pp
+	.venv/bin/clang-format --dry-run --Werror mpdf_ros/kernels/*.?pp
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 

@@ -11,7 +11,7 @@
 
   <!-- The compiled core includes their headers. -->
   <build_depend>python3-dev</build_depend>
-  <build_depend>python3-numpy</build_depend>
+  <build_depend>python3-pybind11</build_depend>
 
   <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>

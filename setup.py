@@ -1,21 +1,23 @@
 from glob import glob
 from runpy import run_path
 
-import numpy
+import pybind11
 from setuptools import Extension, find_packages, setup
 
 NAME = "mpdf_ros"
 SHARE = f"share/{NAME}"
 NODES = ("agent", "arbiter", "brake", "simulator", "team_demo", "team_member")
-DIGEST = run_path(f"{NAME}/twins/sources.py")["digest"]()
-TWINS = Extension(
-    f"{NAME}.twins._built",
-    [f"{NAME}/twins/module.cpp"],
-    depends=glob(f"{NAME}/twins/*.hpp"),
-    include_dirs=[numpy.get_include()],
-    define_macros=[("SOURCES_DIGEST", DIGEST)],
+KERNELS = Extension(
+    f"{NAME}.kernels._built",
+    [f"{NAME}/kernels/module.cpp"],
+    depends=glob(f"{NAME}/kernels/*.hpp"),
+    include_dirs=[pybind11.get_include()],
+    define_macros=[("SOURCES_DIGEST", run_path(f"{NAME}/kernels/sources.py")["digest"]())],
     # Unfused arithmetic rounds alike on a laptop and on a Jetson.
-    extra_compile_args=["-std=c++17", "-O3", "-g0", "-ffp-contract=off", "-fno-trapping-math"],
+    extra_compile_args=[
+        *("-std=c++17", "-O3", "-g0", "-fvisibility=hidden"),
+        *("-ffp-contract=off", "-fno-trapping-math"),
+    ],
     optional=True,  # with no compiler the same functions run in numpy
 )
 
@@ -30,7 +32,7 @@ setup(
         NAME: ["py.typed", "models/*"],
         "": ["*.html", "*.js", "*.css", "*.yaml", "*.?pp"],
     },
-    ext_modules=[TWINS],
+    ext_modules=[KERNELS],
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (SHARE, ["package.xml"]),

@@ -19,14 +19,14 @@ from mpdf_ros.config import load_config
 from mpdf_ros.core.driving import drive
 from mpdf_ros.core.effects import Notice
 from mpdf_ros.core.events import CameraModel, Detections, StaticTransform
+from mpdf_ros.kernels import WHY_NOT
+from mpdf_ros.kernels.boxes import BOX, LABEL, SCORE, WIDTH
 from mpdf_ros.objects import FrameDecision, make_arbiter
 from mpdf_ros.objects.fusion import Fusion
-from mpdf_ros.objects.sightings import BOX, LABEL, SCORE, WIDTH
 from mpdf_ros.policy import load_policy
 from mpdf_ros.replay.calibration import calibration_error
 from mpdf_ros.replay.events import bag_events
 from mpdf_ros.replay.object_scores import average_precision, hits
-from mpdf_ros.twins import WHY_NOT
 from support.paths import recording
 
 LIDAR, COSTLY = "sources.pointrcnn", "sources.rrc"

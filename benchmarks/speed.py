@@ -7,7 +7,7 @@ import importlib
 import sys
 
 from benchmarks.targets import run_parts
-from mpdf_ros.twins import WHY_NOT
+from mpdf_ros.kernels import WHY_NOT
 
 
 def part(module, function="measure"):
@@ -21,6 +21,7 @@ PARTS = {
     "node": part("node"),
     "endurance": part("endurance"),
     "deciding": part("deciding"),
+    "subjects": part("subjects"),
     "replaying": part("replaying"),
     "scaling": part("scaling"),
     "depth": part("depth"),

@@ -78,7 +78,7 @@ def test_once_installed_it_replays_with_the_shipped_policy(
         folder=tmp_path,
     )
     assert len((tmp_path / "out").read_text().splitlines()) >= 25
-    ask = "from mpdf_ros.twins import WHY_NOT; print(WHY_NOT, end='')"
+    ask = "from mpdf_ros.kernels import WHY_NOT; print(WHY_NOT, end='')"
     cause = run(prefix / "bin" / "python", "-c", ask, folder=tmp_path)
     assert cause == ("" if has_compiler else "it was not compiled at install")
     assert config.read_bytes() == CONFIG.read_bytes()

@@ -14,7 +14,6 @@ from mpdf_ros.config.section import suggest
 from mpdf_ros.core.arrays import Floats
 from mpdf_ros.core.ranking import Ranking
 from mpdf_ros.errors import InputError
-from mpdf_ros.twins import compiled
 
 ROUNDING = 1e-4
 """A float32 softmax can exceed 1 by a little."""
@@ -54,7 +53,6 @@ def probabilities(scores: Sequence[float], scale: str) -> list[float]:
     return [weight / total for weight in weights]
 
 
-@compiled
 def as_distribution(scores: Sequence[float]) -> Floats | None:
     """Scaled to a sum of 1. None if one is no probability, or all are zero."""
     total = sum(scores)

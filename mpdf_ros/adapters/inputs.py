@@ -22,14 +22,24 @@ from mpdf_ros.adapters.stamps import (
     clock_fault,
     header_stamp_ns,
 )
+from mpdf_ros.adapters.subjects import SubjectList
 from mpdf_ros.config import Config
 from mpdf_ros.config.inputs import InputConfig
 from mpdf_ros.config.schema import HindsightConfig, RefineConfig, SourceConfig
 from mpdf_ros.config.section import nanoseconds
-from mpdf_ros.core.events import Event, Malformed, NewSubject, Opinion, Outcome, Refinement
+from mpdf_ros.core.events import (
+    Event,
+    Malformed,
+    NewSubject,
+    Opinion,
+    Opinions,
+    Outcome,
+    Refinement,
+)
 from mpdf_ros.errors import InputError, located
 
 WRONG_LAYOUT = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+ELEMENT = "an element of its list"
 
 
 @dataclass
@@ -48,6 +58,7 @@ class Route:
         # Once, because `isinstance` is slow for pydantic's classes.
         self.is_source = isinstance(self.section, SourceConfig)
         self.is_refinement = isinstance(self.section, RefineConfig)
+        self.subjects = self.section.subject_field and SubjectList(self.section.subject_field)
 
     def reader(self, topic: str, type_name: str, fields: Collection[str]) -> Reader:
         if (topic, type_name) not in self.readers:
@@ -125,7 +136,8 @@ class Inputs:
         """
         for route in self.routes(topic):
             with located(route.key):
-                route.reader(topic, type_name, fields)
+                if not route.subjects:  # only a message shows what its elements are
+                    route.reader(topic, type_name, fields)
 
     def events(self, topic: str, type_name: str, message: Any, received_ns: int) -> list[Event]:
         """What a message says. Bad content gives `Malformed`, never an exception."""
@@ -147,7 +159,7 @@ class Inputs:
         return events
 
     def refinement(self, source: str, type_name: str, message: Any, stamp_ns: int) -> list[Event]:
-        """A service's reply about `stamp_ns`. It always ends with a `Refinement`."""
+        """A service's reply about `stamp_ns`. It always ends with a refinement."""
         route = self._by_key[f"sources.{source}.refine"]
         return self.read(route, "the reply", type_name, message, stamp_ns)
 
@@ -177,6 +189,8 @@ class Inputs:
         self, route: Route, topic: str, type_name: str, message: Any, stamp_ns: int, stale: str = ""
     ) -> list[Event]:
         """What a message says to one section. It is the method that a subclass replaces."""
+        if route.subjects:
+            return self._read_each(route, topic, type_name, message, stamp_ns, stale)
         events: list[Event] = []
         maker, part, period_ns = route.maker, None, None
         reading: Reading
@@ -210,7 +224,30 @@ class Inputs:
             events.append(Opinion(route.name, stamp_ns, values, why, period_ns))
         return events
 
-    def _outcome(self, route: Route, reading: Reading, stamp_ns: int) -> list[Event]:
+    def _read_each(
+        self, route: Route, topic: str, type_name: str, message: Any, stamp_ns: int, stale: str
+    ) -> list[Event]:
+        def read(element: Any, key: str) -> Reading:
+            reader = route.readers.get((topic, ELEMENT))
+            reader = reader or route.reader(topic, ELEMENT, field_names(element))
+            reading = reader(element, (topic, key), stamp_ns)[0]
+            return Blind(stale) if stale and not route.maker.combiner.is_top(reading) else reading
+
+        assert route.subjects
+        try:
+            readings, problems = route.subjects.read(message, read)
+        except (BadMessage, InputError, *WRONG_LAYOUT) as error:
+            readings, problems = {}, [problem_of(error, type_name)]
+        events: list[Event] = [Malformed(route.key, problem) for problem in problems]
+        if not (route.is_source or route.is_refinement):
+            outcomes = (self._outcome(route, said, stamp_ns, key) for key, said in readings.items())
+            return events + [outcome for found in outcomes for outcome in found]
+        rows = np.zeros((len(readings), len(self._labels)))
+        for row, reading in zip(rows, readings.values(), strict=True):
+            row[:] = reading if isinstance(reading, np.ndarray) else 0
+        return [*events, Opinions(route.name, stamp_ns, tuple(readings), rows, route.is_refinement)]
+
+    def _outcome(self, route: Route, reading: Reading, stamp_ns: int, key: str = "") -> list[Event]:
         section = route.section
         labels: tuple[str, ...] = ()
         if isinstance(reading, np.ndarray):
@@ -225,9 +262,9 @@ class Inputs:
         elif reading is not Signal.WRONG:
             return []
         if not isinstance(section, HindsightConfig):
-            return [Outcome(stamp_ns, labels)]
+            return [Outcome(stamp_ns, labels, subject=key)]
         end_ns = stamp_ns - nanoseconds(section.lag_ms)
-        return [Outcome(end_ns - nanoseconds(section.window_ms), labels, end_ns, route.name)]
+        return [Outcome(end_ns - nanoseconds(section.window_ms), labels, end_ns, route.name, key)]
 
     def _new_key(self, topic: str, message: Any) -> list[Event]:
         events: list[Event] = []

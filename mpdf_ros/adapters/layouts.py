@@ -53,6 +53,9 @@ _PACKAGES: dict[str, dict[str, str]] = {
             "bool verified; string[] labels; float64[] probabilities; string[] heard; "
             "string[] refined; string[] conceded; uint8 rounds"
         ),
+        "SubjectOpinion": "string subject; Hypothesis[] results",
+        "SubjectOpinions": f"{_HEADER}; SubjectOpinion[] opinions",
+        "SubjectDecision": "string subject; Decision decision",
     },
     "tf2_msgs": {"TFMessage": "geometry_msgs/TransformStamped[] transforms"},
     "nav2_msgs": {"SpeedLimit": f"{_HEADER}; bool percentage; float64 speed_limit"},

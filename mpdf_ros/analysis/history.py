@@ -149,7 +149,7 @@ class Chronicle:
         row["label"], row["leading"] = self._places[decision.label], self._places[decision.leading]
         row["said"] = np.where(case.heard, case.opinions.argmax(1), NONE)
         row["stated"], row["worth"] = case.opinions.max(1), record.worth
-        row["new"] = case.heard[: self._count] & (case.stamps != self._stamps)
+        row["new"] = case.heard[: self._count] & np.not_equal(case.stamps, self._stamps)
         row["asked"] = [name in decision.refined for name in names]
         row["conceded"] = [name in decision.conceded for name in names]
         row["without"] = [self._costs.choose(vote) for vote in record.without]
@@ -159,7 +159,7 @@ class Chronicle:
             row["round_leading"][number] = leading = self._costs.choose(step.probabilities)
             row["round_confidence"][number] = step.probabilities[leading]
             row["actions"][number] = np.where(step.voting[: self._count], step.actions, NONE)
-        self._stamps = case.stamps
+        self._stamps = np.array(case.stamps)
 
     def _add_grade(self, graded: Graded) -> None:
         place = self._row_of.get(hash(graded.record.decision))

@@ -3,18 +3,16 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from mpdf_ros.analysis.history import Chronicle, History
 from mpdf_ros.config import Config, with_changes
-from mpdf_ros.core.arbiter import Arbiter
 from mpdf_ros.core.case import Grade
 from mpdf_ros.core.credit import Graded, assign_credit
-from mpdf_ros.core.driving import Happening, drive
+from mpdf_ros.core.driving import Driven, Happening, drive
 from mpdf_ros.core.effects import Decision
 from mpdf_ros.core.events import Event, Outcome
-from mpdf_ros.core.ledger import Entry, Ledger
-from mpdf_ros.core.model import Trace
+from mpdf_ros.core.grading import Entry, Grader
 from mpdf_ros.core.record import Record
 from mpdf_ros.core.views import Policy
 from mpdf_ros.errors import InputError
@@ -64,7 +62,7 @@ class Playback:
     def events(self) -> Stream:
         return self.recording.events(self.config)
 
-    def runs(self, first_segment: int = 0) -> Iterator[tuple[Arbiter, Stream]]:
+    def runs(self, first_segment: int = 0) -> Iterator[tuple[Driven, Stream]]:
         """Arbiters to `drive` in turn: a journal's from their checkpoints, or else a new one."""
         if not self.exact:
             yield self.new_arbiter(), self.events()
@@ -72,7 +70,7 @@ class Playback:
         for segment in self.recording.segments[first_segment:]:
             yield segment.restore(self.policy), segment.events()
 
-    def new_arbiter(self) -> Arbiter:
+    def new_arbiter(self) -> Driven:
         """It knows the saved state, or else what a journal's node knew at the start."""
         arbiter, known = make_arbiter(self.config, self.policy), None
         if self.state_path:
@@ -84,7 +82,7 @@ class Playback:
             self.warn(note)
         return arbiter
 
-    def drive(self, arbiter: Arbiter, stream: Stream, live: bool) -> Iterator[Happening]:
+    def drive(self, arbiter: Driven, stream: Stream, live: bool) -> Iterator[Happening]:
         """All that happens, with a warning for each notice."""
         happenings = drive(arbiter, stream, live) if self.learning else _untaught(arbiter, stream)
         return with_warnings(happenings, self.warn)
@@ -106,15 +104,15 @@ class Playback:
         return chronicle.history().where(slice(decisions))
 
 
-def _untaught(arbiter: Arbiter, stream: Stream) -> Iterator[Happening]:
+def _untaught(arbiter: Driven, stream: Stream) -> Iterator[Happening]:
     """Like `drive`, but the outcomes go to a ledger that the arbiter does not know of."""
-    ledger, latest_ns = Ledger(arbiter.config), None
+    grader, latest_ns = Grader(arbiter.config), None
     grades: list[tuple[Entry, Grade]] = []
 
     def without_outcomes() -> Stream:
         for now_ns, event in stream:
             if isinstance(event, Outcome):
-                grades.extend(ledger.grade(event))
+                grades.extend(grader.grade(event))
             else:
                 yield now_ns, event
 
@@ -129,8 +127,8 @@ def _untaught(arbiter: Arbiter, stream: Stream) -> Iterator[Happening]:
         yield happening
         if isinstance(happening, Record) and happening.case.heard.any():
             if latest_ns is not None and happening.case.stamp_ns < latest_ns:
-                ledger = Ledger(arbiter.config)
+                grader.ledger.clear()
             latest_ns = happening.case.stamp_ns
-            grades.extend(ledger.add(happening, cast(Trace, None)))
+            grades.extend(grader.add(happening))
         yield from graded()
     yield from graded()

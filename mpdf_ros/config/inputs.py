@@ -165,6 +165,9 @@ class InputConfig(Subscribed):
     """The path to the class or number, such as `results[].class_id`. Known types need none."""
     score_field: str = ""
     """The path to the scores."""
+    subject_field: str = Field("", pattern=r"^$|^.+\[\]\.[^\[\]]+$")
+    """The path to a key in each element of a list, such as `lights[].id`. Each key then gets
+    decisions of its own, and `field` and `score_field` start at the element."""
     key_topic: str = ""
     """The topic that gives `$key` in a path such as `lights[id=$key].color`."""
     key_field: str = "data"
@@ -188,6 +191,8 @@ class InputConfig(Subscribed):
             raise ValueError("'parts' needs a 'part_field'")
         if bool(self.key_topic) != ("$key" in self.field + self.score_field):
             raise ValueError("'key_topic' and a path with [NAME=$key] need each other")
+        if self.subject_field and (self.key_topic or self.parts or self.topics):
+            raise ValueError("'subject_field' goes with none of 'key_topic', 'parts' and 'topics'")
         if self.region and not (
             self.region[0] < self.region[2] and self.region[1] < self.region[3]
         ):

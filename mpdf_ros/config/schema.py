@@ -34,7 +34,7 @@ MAX_ORDERED = 16
 NOT_FOR_OBJECTS = (
     *("empty", "field", "key_topic", "lag_ms", "next_frame", "one_sided"),
     *("remote", "scan", "score_field", "threshold", "window_ms"),
-    *("confirm", "elements", "part_field", "parts"),
+    *("confirm", "elements", "part_field", "parts", "subject_field"),
 )
 
 Cost = Annotated[float, Field(gt=0, le=1e6)]
@@ -198,6 +198,16 @@ class Config(Section):
         return None if self.safe_label is None else self.labels.index(self.safe_label)
 
     @property
+    def on_call(self) -> frozenset[int]:
+        """The places of the sources that speak only when asked."""
+        return frozenset(
+            place
+            for place, source in enumerate(self.sources.values())
+            if source.refine and not source.all_topics
+            if source.refine.all_topics or source.refine.service
+        )
+
+    @property
     def learned_labels(self) -> tuple[str, ...]:
         """The labels that the learned arrays run over."""
         return (*self.objects.labels, NOTHING) if self.objects else self.labels
@@ -306,6 +316,20 @@ class Config(Section):
                 field = type(section).model_fields.get(name)
                 if field and getattr(section, name) != field.default:
                     raise ValueError(f"{key}.{name} does not apply to objects")
+        return self
+
+    @model_validator(mode="after")
+    def _subjects_agree(self) -> "Config":
+        if not any(section.subject_field for _, section in self.inputs()):
+            return self
+        for key, section in self.inputs():
+            reads = section.all_topics or (isinstance(section, RefineConfig) and section.service)
+            if reads and not section.subject_field:
+                raise ValueError(f"{key}: set 'subject_field', as another topic has one")
+            if getattr(section, "confirm", 1) > 1:
+                raise ValueError(f"{key}.confirm does not apply with 'subject_field'")
+        if self.node.operator.enabled:
+            raise ValueError("node.operator does not apply with 'subject_field'")
         return self
 
     @model_validator(mode="after")

@@ -1,18 +1,17 @@
-"""An arbiter's agents: the model, policy and budget that they share, and their rules."""
+"""An arbiter's agents: the model, policy and budget that they share, and their rules.
 
-from itertools import compress
+Cases and masks here are those of a batch, with a first axis over its `K` subjects.
+"""
 
 import numpy as np
 
 from mpdf_ros.config import Config
-from mpdf_ros.config.section import nanoseconds
-from mpdf_ros.core.arrays import Flags, Floats, Integers
-from mpdf_ros.core.budget import Budget
+from mpdf_ros.core.arrays import Flags, Floats
+from mpdf_ros.core.budget import FOR_SCENES, Budget
 from mpdf_ros.core.case import Case
 from mpdf_ros.core.costs import Costs
 from mpdf_ros.core.model import Model
 from mpdf_ros.core.ranking import Ranking
-from mpdf_ros.core.record import Action
 from mpdf_ros.core.refinements import Refinements
 from mpdf_ros.core.track_record import TrackRecord
 from mpdf_ros.core.views import Policy, build_views
@@ -20,86 +19,93 @@ from mpdf_ros.core.views import Policy, build_views
 LIKELY, SURE_IF_AGREED, CERTAIN = 0.8, 0.98, 0.998
 SUSPECT, FAILING = 0.15, 0.5
 """Above these suspicions a source may concede, and counts as failing."""
-_PERSIST, _REFINE, _CONCEDE = map(int, Action)  # numpy is slow to index by an enum
 
 
 class Agents:
-    def __init__(self, config: Config, policy: Policy) -> None:
-        count = len(config.sources)
+    def __init__(self, config: Config, policy: Policy, existence: bool = False) -> None:
+        """With `existence`, the question is what is there, and the last label means nothing."""
+        count, sources = len(config.sources), config.sources.values()
         self.names = tuple(config.sources)
-        self.remote = [i for i, source in enumerate(config.sources.values()) if source.remote]
+        self.remote = [i for i, source in enumerate(sources) if source.remote]
+        self.on_call = config.on_call
         self.safe = config.safe_index
-        self._warns = np.array(Ranking(config).ranks) > 0
         self.settings = config.deliberation
         self.policy = policy
         self.costs = Costs(config)
-        self.model = Model(config)
+        self.model = Model(config, existence)
         self.track = TrackRecord(count, len(config.labels))
-        self.refinements = Refinements(config, nanoseconds(config.gather.tolerance_ms))
-        self.budget = Budget(self.settings.refine_budget, len(self.refinements.offering))
-        self.leave_one_out = ~np.tile(np.eye(count + 1, count, -1, dtype=bool), 2)
-
-    def votes(self, case: Case, voting: Flags) -> Floats:
-        """(1 + N, C) The vote, then the vote without each agent."""
-        return self.model.vote(case, self.leave_one_out & voting)
-
-    def views(self, case: Case, voting: Flags, votes: Floats, may_refine: Flags) -> Floats:
-        stakes = self.costs.stakes(votes)
-        return build_views(case, voting, stakes, may_refine, self.model, self.track)
-
-    def is_settled(self, case: Case, voting: Flags, vote: Floats) -> bool:
-        """Whether a round would be a waste: no source is failing, and either the vote is certain,
-        or all agree and the vote or each of them is sure.
-
-        It is a waste too with no opinion, and for a stop that no refinement may lift.
-        """
-        voters = voting.tolist()
-        if not any(voters):
-            return True
-        stakes = self.costs.stakes(vote)
-        lead = int(stakes.argmax())
-        sure = stakes.item(lead)
-        stands = lead == self.safe and self.model.trust == 0 and self.costs.choose(vote) == lead
-        if (sure < LIKELY and not stands) or self.policy.eager:
-            return False
-        if max(compress(self.model.suspicion.tolist(), voters), default=0) > FAILING:
-            return False
-        if sure >= CERTAIN or stands:
-            return True
-        if not set(compress(case.opinions.argmax(1).tolist(), voters)) <= {lead}:
-            return False
-        return sure >= SURE_IF_AGREED or (
-            min(compress(self.model.worth(case).tolist(), voters)) >= SURE_IF_AGREED
+        self.refinements = Refinements(config)
+        offering = self.refinements.offering
+        self.budget = Budget(
+            self.settings.refine_budget, len(offering), FOR_SCENES if existence else 1
         )
+        prices = np.array([source.refine.cost if source.refine else 1.0 for source in sources])
+        self._prices = prices / (prices[offering].mean() if offering else 1.0)
+        self._warns = np.array(Ranking(config).ranks) > 0
+        self._leave_one_out = ~np.tile(np.eye(count + 1, count, -1, dtype=bool), 2)
 
-    def may_concede(self, case: Case, voting: Flags) -> Flags:
-        """(N,) Disagreement alone is no ground: it takes some sign that the source has changed.
+    def votes(self, cases: Case, voting: Flags, rows: slice) -> Floats:
+        """Some rows of (K, 1 + N, C): the vote, then the vote without each agent."""
+        return self.model.vote(cases, self._leave_one_out[rows] & voting[:, None])
+
+    def views(
+        self, cases: Case, voting: Flags, votes: Floats, without: Floats, may_refine: Flags
+    ) -> Floats:
+        """(K, N, F)"""
+        stakes = self.costs.stakes(votes), self.costs.stakes(without)
+        return build_views(cases, voting, *stakes, may_refine, self.model, self.track)
+
+    def contested(self, cases: Case, voting: Flags, votes: Floats) -> list[int]:
+        """The cases that are worth a round.
+
+        One is not if no source is failing, and either the vote is certain, or all agree and the
+        vote or each of them is sure. Nor is one with no opinion, or a stop that no refinement may
+        lift.
+        """
+        stakes, found = self.costs.stakes(votes), []
+        failing = (self.model.suspicion > FAILING).nonzero()[0].tolist()
+        rows = zip(stakes.argmax(1).tolist(), stakes.tolist(), voting.tolist(), strict=True)
+        for place, (lead, vote, voters) in enumerate(rows):
+            if any(voters) and (
+                self.policy.eager
+                or any(voters[source] for source in failing)
+                or not self._is_settled(cases, place, voters, votes[place], lead, vote[lead])
+            ):
+                found.append(place)
+        return found
+
+    @property
+    def has_suspects(self) -> bool:
+        return self.settings.concede and max(self.model.suspicion.tolist()) > SUSPECT
+
+    def may_concede(self, cases: Case, voting: Flags) -> Flags:
+        """(K, N) Disagreement alone is no ground: it takes some sign that the source has changed.
 
         A warning, first or refined, is never withdrawn.
         """
-        suspicion = self.model.suspicion
-        if not self.settings.concede or max(suspicion.tolist()) <= SUSPECT:
-            return np.zeros(len(suspicion), bool)
-        able = voting[: len(self.names)] & (suspicion > SUSPECT)
-        able &= ~(case.heard & self._warns[case.opinions.argmax(1)]).reshape(2, -1).any(0)
+        count = len(self.names)
+        if not self.has_suspects:
+            return np.zeros((len(voting), count), bool)
+        warned = cases.heard & self._warns[cases.opinions.argmax(2)]
+        able = voting[:, :count] & (self.model.suspicion > SUSPECT)
+        able &= ~(warned[:, :count] | warned[:, count:])
         return able
 
-    def allot(
-        self, scores: Floats, voting: Flags, may_refine: Flags, may_concede: Flags, last: bool
-    ) -> tuple[Integers, Floats]:
-        """Turn what the agents want into what they do, and pay for it. Also gives their bids."""
+    def buy(self, bids: Floats, able: list[int], last: bool) -> list[int]:
+        """Pay for the refinements of those who bid most for their price."""
         count = len(self.names)
-        persist = scores[:, _PERSIST]
-        bids = scores[:, _REFINE] - persist
-        actions = np.zeros(count, np.int64)
-        if any(may_concede.tolist()):
-            relief = scores[:, _CONCEDE] - persist
-            leaving = may_concede & (relief > 0)
-            may_refine = may_refine & ~(leaving & (relief >= bids))
-            if leaving.any() and not (voting[:count] & ~leaving).any():  # the last opinion stays
-                leaving[np.where(leaving, relief, np.inf).argmin()] = False
-            actions[leaving] = _CONCEDE
         most = count if last or not self.policy.stepwise else max(count // 4, 1)
-        for source in self.budget.grant(bids / self.refinements.costs, may_refine, most):
-            actions[source] = _REFINE
-        return actions, bids
+        return self.budget.grant((bids / self._prices).tolist(), able, most)
+
+    def _is_settled(
+        self, cases: Case, place: int, voters: list[bool], vote: Floats, lead: int, sure: float
+    ) -> bool:
+        if sure >= CERTAIN or (
+            lead == self.safe and self.model.trust == 0 and self.costs.choose(vote) == lead
+        ):
+            return True
+        if sure < LIKELY or set(cases.opinions[place, voters].argmax(1).tolist()) != {lead}:
+            return False
+        return sure >= SURE_IF_AGREED or bool(
+            self.model.worth(cases[place])[voters].min() >= SURE_IF_AGREED
+        )

@@ -9,22 +9,33 @@ from dataclasses import dataclass, field
 from mpdf_ros.core.arrays import Flags, Floats, Integers
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Case:
-    """The question at one instant, with the opinions gathered for it."""
+    """One subject at one instant, with the opinions gathered for it. Nothing changes it.
+
+    The cases of a batch are one `Case`, whose arrays have a first axis over the subjects.
+    """
 
     stamp_ns: int
     opinions: Floats
     """(2N, C). A row sums to 1 where the channel is `heard`, and is all zero elsewhere."""
     heard: Flags
     """(2N,)"""
-    stamps: Integers
-    """(N,) The stamp of each source's opinion. A held opinion has the same in several cases."""
+    stamps: tuple[int, ...]
+    """The stamp of each source's opinion. A held opinion has the same in several cases."""
+    last_vote: Floats | None = None
+    """(C,) The subject's memory. None, or all zero, if it has none."""
+
+    def __getitem__(self, places: int | Integers | None) -> "Case":
+        """One case of a batch, or several. As in numpy, None makes a batch of this one."""
+        last = None if self.last_vote is None else self.last_vote[places]
+        return Case(self.stamp_ns, self.opinions[places], self.heard[places], self.stamps, last)
 
     def with_opinion(self, channel: int, probabilities: Floats) -> "Case":
+        """In a batch, a row of zeros leaves that subject without it."""
         opinions, heard = self.opinions.copy(), self.heard.copy()
-        opinions[channel], heard[channel] = probabilities, True
-        return Case(self.stamp_ns, opinions, heard, self.stamps)
+        opinions[..., channel, :], heard[..., channel] = probabilities, probabilities.any(-1)
+        return Case(self.stamp_ns, opinions, heard, self.stamps, self.last_vote)
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mpdf_ros.config import Config
-from mpdf_ros.core.arrays import Floats
+from mpdf_ros.core.arrays import Floats, Integers
 from mpdf_ros.core.ranking import Ranking
 
 HYSTERESIS = 0.8
@@ -47,6 +47,13 @@ class Costs:
             merit = probabilities - probabilities[self._costly] @ self._extra
         best = int(merit.argmax())
         return self._safe if self._safe is not None and merit[self._safe] >= merit[best] else best
+
+    def choose_each(self, votes: Floats) -> Integers:
+        """For (..., C) votes."""
+        if self._safe is None and not self._costly:
+            return np.asarray(votes.argmax(-1))
+        chosen = [self.choose(vote) for vote in votes.reshape(-1, votes.shape[-1])]
+        return np.array(chosen, np.int64).reshape(votes.shape[:-1])
 
     def covered(self, choice: int, probabilities: Floats) -> list[int]:
         """The truths for which this choice is no error to the abstention threshold.

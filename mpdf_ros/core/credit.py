@@ -14,7 +14,6 @@ from mpdf_ros.core.arrays import Floats
 from mpdf_ros.core.case import Grade
 from mpdf_ros.core.costs import Costs
 from mpdf_ros.core.record import Record
-from mpdf_ros.twins import compiled
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,15 +41,13 @@ class Graded:
 
 
 def assign_credit(record: Record, truth: int, costs: Costs) -> Credit:
-    return Credit(_earned(record, truth, costs))
-
-
-@compiled
-def _earned(record: Record, truth: int, costs: Costs) -> Floats:
     count = len(record.without)
-    heard, stayed, refined = record.case.heard[:count], record.voting[:count], record.voting[count:]
-    right = record.case.opinions.argmax(1) == truth
-    group = float(costs.choose(np.array(record.decision.probabilities)) == truth)
-    after = np.where(stayed, np.where(refined, right[count:], right[:count]), group)
-    without = np.array([costs.choose(vote) == truth for vote in record.without])
-    return np.array([heard, (after - right[:count]) * heard, (group - without) * stayed])
+    heard, voting = record.case.heard.tolist(), record.voting.tolist()
+    right = [said == truth for said in record.case.opinions.argmax(1).tolist()]
+    group = costs.choose(record.vote) == truth
+    parts = []
+    for i, choice in enumerate(costs.choose_each(record.without).tolist()):
+        after = right[i + count * voting[count + i]] if voting[i] else group
+        own, team = heard[i] * (after - right[i]), voting[i] * (group - (choice == truth))
+        parts.append((heard[i], own, team))
+    return Credit(np.array(parts, np.float64).T)

@@ -1,84 +1,101 @@
-"""Settling one case: rounds of persist, refine and concede, by a deadline.
+"""Settling a batch of cases: rounds of persist, refine and concede, by one deadline.
 
     vote ─ settled? ─ no → ask the agents → allot actions → wait for refinements ─┐
       ↑                                                                           │
       └───────────────────────────────────────────────────────────────────────────┘
 
 It ends when a round changes nothing, or rounds or time run out. No answer means persist. An agent
-refines at most once and stays out once it has conceded, so none can go back and forth.
+concedes case by case, and then stays out. It refines at most once, for all cases together.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from mpdf_ros.core.agents import Agents
-from mpdf_ros.core.arrays import Flags, Floats
+from mpdf_ros.core.agents import SURE_IF_AGREED, Agents
+from mpdf_ros.core.arrays import Flags, Floats, Integers
+from mpdf_ros.core.batch import Associate, Batch
+from mpdf_ros.core.budget import ANY_PRICE
 from mpdf_ros.core.case import Case
-from mpdf_ros.core.effects import AskAgent, AskRefinement, Effect
-from mpdf_ros.core.record import Action, Round
+from mpdf_ros.core.effects import AskAgent, AskRefinement, Decision, Effect
+from mpdf_ros.core.record import Action, Record, Round
 from mpdf_ros.core.refinements import Request
+from mpdf_ros.core.subject import MOST_SUBJECTS, Subject
+from mpdf_ros.core.views import FEATURES
+
+_PERSIST, _REFINE, _CONCEDE = map(int, Action)  # numpy is slow to index by an enum
 
 
 @dataclass(eq=False)
 class _Poll:
-    """A round whose remote agents have not all answered."""
+    """One round. `voting` and `votes` are of all cases, and the other arrays of the contested."""
 
     voting: Flags
-    vote: Floats
+    votes: Floats
+    contested: list[int]
+    """The least sure comes first."""
     views: Floats
     scores: Floats
+    able: list[int]
     may_refine: Flags
+    may_concede: Flags
     awaited: set[int]
+    """The remote agents that have not answered."""
+    refining: list[int] = field(default_factory=list)
+    leaving: Flags | None = None
 
 
 class Deliberation:
-    """Another kind overrides `vote`, `is_settled` and `consult`."""
-
-    def __init__(self, agents: Agents, case: Case, due_ns: int) -> None:
-        self.case = case
-        self.voting = case.heard.copy()
-        self.rounds: list[Round] = []
+    def __init__(
+        self,
+        agents: Agents,
+        subjects: list[Subject],
+        gathered: Case,
+        due_ns: int,
+        associate: Associate | None = None,
+    ) -> None:
+        self.subjects, self.gathered = subjects, gathered
+        self.batch: Batch | None = None
+        """What was found in the gathered case. Without it, the gathered cases are the `cases`."""
+        self.conceded: dict[int, list[int]] = {}
+        """The agents that have left each case."""
         self.asked: list[int] = []
         self.done = False
-        self.wake_ns = self._due_ns = due_ns
-        self.agents = agents
-        self._count = len(agents.names)
+        self.wake_ns = self.due_ns = due_ns
+        self._agents, self._associate = agents, associate
+        self._rounds: list[_Poll] = []
         self._poll: _Poll | None = None
-        self.pending: list[Request] = []
-        self.untried: list[int] = []
-        """The sources that could still be asked to refine."""
-        heard, stamps = case.heard.tolist(), case.stamps.tolist()
-        for source in agents.refinements.offering:
-            if not heard[source]:
-                continue
-            if request := agents.refinements.paid_for(source, stamps[source]):
-                self.pending.append(request)
-            else:
-                self.untried.append(source)
-        self._changed = True
-        """Whether there is news since the agents last looked, which is worth another round."""
         self._round_ends_ns = 0
+        self.speakers: list[bool] = [any(c) for c in zip(*gathered.heard.tolist(), strict=True)]
+        self.offers = [
+            source
+            for source in agents.refinements.offering
+            if self.speakers[source] or (source in agents.on_call and any(self.speakers))
+        ]
+        """The sources that have something to refine."""
+        paid = [agents.refinements.paid_for(i, gathered.stamps[i]) for i in self.offers]
+        self.pending: list[Request] = [request for request in paid if request]
+        self._untried = [i for i, request in zip(self.offers, paid, strict=True) if not request]
         if self.pending:
             self._collect()
-        self.votes = self.vote()
-        """(1 + N, C) The present vote, then the vote without each agent."""
+        self._associate_and_vote()
+        self.first_votes = self.votes
 
     def answer(self, source: int, round_number: int, scores: Floats) -> None:
-        if self._poll and round_number == len(self.rounds) and source in self._poll.awaited:
+        """A remote agent is asked about the least sure case, and persists in the others."""
+        if self._poll and round_number == len(self._rounds) and source in self._poll.awaited:
             self._poll.awaited.remove(source)
-            self._poll.scores[source] = scores
+            self._poll.scores[0, source] = scores
 
-    def advance(self, now_ns: int, hurry_to: int | None) -> list[Effect]:
-        """Go on as far as is possible now. It ends at once if the vote chooses `hurry_to`."""
+    def advance(self, now_ns: int, is_urgent: Callable[["Deliberation"], bool]) -> list[Effect]:
+        """Go on as far as is possible now. It ends at once if its answers are urgent."""
         effects: list[Effect] = []
         while not self.done:
             for request in self.pending:
-                self.agents.refinements.expire(request, now_ns)
+                self._agents.refinements.expire(request, now_ns)
             self.take_refinements()
-            if now_ns >= self._due_ns or (
-                hurry_to is not None and self.agents.costs.choose(self.votes[0]) == hurry_to
-            ):
+            if now_ns >= self.due_ns or not self._has_work() or is_urgent(self):
                 self.done = True
             elif now_ns < self._round_ends_ns and (
                 self._poll.awaited if self._poll else self.pending
@@ -87,12 +104,12 @@ class Deliberation:
                 break
             elif self._poll:
                 effects += self._act(self._poll, now_ns)
-            elif self.is_settled():
+            elif not (contested := self._contested()) and not self._has_prospects():
                 self.done = True
-            elif poll := self._begin_round(now_ns):
+            elif poll := self._begin_round(contested, now_ns):
                 effects += self._ask_agents(poll)
             elif self.pending:
-                self.wake_ns = min(self._due_ns, *(request.until_ns for request in self.pending))
+                self.wake_ns = min(self.due_ns, *(request.until_ns for request in self.pending))
                 break
             else:
                 self.done = True
@@ -100,88 +117,202 @@ class Deliberation:
 
     def take_refinements(self) -> None:
         if self.pending and self._collect():
-            self._vote_again()
+            self._associate_and_vote()
+
+    def conceded_in(self, place: int) -> list[int]:
+        """The agents that left the case of this subject, or any that was found in it."""
+        cases = self.conceded.values() if self.batch else [self.conceded.get(place, [])]
+        return sorted({source for sources in cases for source in sources})
+
+    def rounds_of(self, place: int) -> int:
+        return sum([place in poll.contested or self.batch is not None for poll in self._rounds])
+
+    def records(self, decisions: dict[int, Decision]) -> list[Record]:
+        """By their places. Unless they are a `batch`, it takes the decisions on all cases."""
+        cases, voting, votes = self.cases, self.voting, self.votes
+        factors = self._agents.model.factors()
+        without = self._without(np.array(list(decisions))) if self.batch else self._rows[:, 1:]
+        return [
+            Record(cases[k], self._history(k), voting[k], decision, votes[k], factors, without[row])
+            for row, (k, decision) in enumerate(decisions.items())
+        ]
+
+    def whole_record(self, decision: Decision) -> Record:
+        """Of the case that the batch was found in. No agent has any credit for that."""
+        case = self.gathered[0]
+        without = self.answers.repeat(len(case.stamps), 0)
+        factors = np.ones((len(case.heard), 1))
+        return Record(case, (), case.heard, decision, self.answers[0], factors, without)
+
+    def _without(self, places: Integers) -> Floats:
+        """The vote without each agent, on these cases."""
+        if self.batch:
+            return self._agents.votes(self.cases[places], self.voting[places], slice(1, None))
+        return self._rows[places, 1:]
 
     def _collect(self) -> bool:
-        """Put the refinements that have come into the case, and say if any joined the vote."""
-        joined = False
-        for request in self.pending:
-            if request.probabilities is not None and self.voting[request.source]:
-                channel = self._count + request.source
-                self.case = self.case.with_opinion(channel, request.probabilities)
-                self.voting = self.voting.copy()
-                self.voting[channel] = joined = True
-        self.pending = [request for request in self.pending if not request.closed]
-        return joined
+        """Put the refinements that have come into the cases, and say if there were any."""
+        arrived = [request for request in self.pending if request.look]
+        nothing = np.zeros(self.gathered.opinions.shape[2])
+        for request in arrived:
+            said = np.array([(request.look or {}).get(s.key, nothing) for s in self.subjects])
+            channel = len(self.gathered.stamps) + request.source
+            self.gathered = self.gathered.with_opinion(channel, said)
+        self.pending = [r for r in self.pending if r.look is None and not r.overdue]
+        return bool(arrived)
 
-    def vote(self) -> Floats:
-        return self.agents.votes(self.case, self.voting)
+    def _associate_and_vote(self) -> None:
+        if self._associate:
+            self.batch = self._associate(self.gathered[0], self.batch)
+        self.cases = self.batch.cases if self.batch else self.gathered
+        self._vote()
 
-    def is_settled(self) -> bool:
-        return self.agents.is_settled(self.case, self.voting, self.votes[0])
-
-    def consult(self, may_refine: Flags) -> tuple[Floats, Floats]:
-        """What the agents see, and the scores of those in this process."""
-        agents = self.agents
-        views = agents.views(self.case, self.voting, self.votes, may_refine)
-        scores = agents.policy.scores(views)
-        for source in agents.remote:
-            scores[source] = 0
-        return views, scores
-
-    def _vote_again(self) -> None:
-        self.votes = self.vote()
+    def _vote(self) -> None:
+        self.voting = self.cases.heard.copy() if self.conceded else self.cases.heard
+        for place, sources in self.conceded.items():
+            self.voting[place].reshape(2, -1)[:, sources] = False
+        # One call is quicker than two, but most of what association finds never needs the rest.
+        self._rows = self._agents.votes(self.cases, self.voting, slice(1 if self.batch else None))
+        self.votes = self._rows[:, 0]
+        """(K, C) Of the `cases`."""
+        self.answers = self.batch.reduce(self.votes) if self.batch else self.votes
+        """The vote on each of the `subjects`."""
         self._changed = True
+        """Whether there is news since the agents last looked, which is worth another round."""
 
-    def _begin_round(self, now_ns: int) -> _Poll | None:
+    def _has_work(self) -> bool:
+        may_buy = self._untried and self._agents.budget.share > 0
+        return bool(self._poll or self.pending or may_buy or self._agents.has_suspects)
+
+    def _has_prospects(self) -> bool:
+        """Whether a refinement could find subjects of which there is no sign yet."""
+        if not self.batch:
+            return False
+        promising = (self.batch.extra_bids[self._untried] > 1 - SURE_IF_AGREED).any()
+        return bool(self.pending or promising or self._agents.policy.eager)
+
+    def _contested(self) -> list[int]:
+        places = self._agents.contested(self.cases, self.voting, self.votes)
+        if self.batch:
+            places = [place for place in places if self.batch.stakes[place]]
+        if len(places) > 1:
+            places.sort(key=self.votes.max(1).item)
+        return places[:MOST_SUBJECTS]
+
+    def _begin_round(self, contested: list[int], now_ns: int) -> _Poll | None:
         """None if there is no news, no round left, or nothing that an agent could do."""
-        agents, time_left_ns = self.agents, self._due_ns - now_ns
-        if not self._changed or len(self.rounds) >= agents.settings.rounds:
+        agents, time_left_ns = self._agents, self.due_ns - now_ns
+        if not self._changed or len(self._rounds) >= agents.settings.rounds:
             return None
         self._changed = False
-        present = self.voting.tolist()
-        offers = self.untried if agents.budget.share > 0 else []
-        able = [i for i in agents.refinements.within(offers, time_left_ns) if present[i]]
-        if not (able or any(agents.may_concede(self.case, self.voting).tolist())):
+        offers = self._untried if agents.budget.share > 0 else []
+        able = agents.refinements.within(offers, time_left_ns)
+        may_concede = agents.may_concede(self.cases, self.voting)
+        may_refine = np.zeros(may_concede.shape, bool)
+        may_refine[:, able] = True
+        for place, sources in self.conceded.items():
+            may_refine[place, sources] = False
+        if self.batch:
+            may_concede &= self.batch.may_concede
+            may_refine &= self.batch.may_refine
+        has_choice = [any(row) for row in (may_refine | may_concede).tolist()]
+        contested = [place for place in contested if has_choice[place]]
+        if not (contested or (able and self.batch)):
             return None
-        may_refine = np.array([i in able for i in range(self._count)])
-        views, scores = self.consult(may_refine)
-        remote = {i for i in agents.remote if present[i]}
-        self._poll = _Poll(self.voting, self.votes[0], views, scores, may_refine, remote)
+        places = np.array(contested, np.int64)
+        views, scores = self._consult(places, may_refine[places])
+        remote = {i for i in agents.remote if contested and self.voting[contested[0], i]}
+        choices = able, may_refine[places], may_concede[places]
+        self._poll = _Poll(self.voting, self.votes, contested, views, scores, *choices, remote)
         self._round_ends_ns = now_ns + time_left_ns // 4
         return self._poll
 
+    def _consult(self, places: Integers, may_refine: Flags) -> tuple[Floats, Floats]:
+        """What the agents see of these cases, and the scores of those in this process."""
+        agents = self._agents
+        if not len(places):
+            return np.zeros((*may_refine.shape, len(FEATURES))), np.zeros((*may_refine.shape, 3))
+        cases, voting = self.cases[places], self.voting[places]
+        views = agents.views(cases, voting, self.votes[places], self._without(places), may_refine)
+        scores = agents.policy.scores(views)
+        for source in agents.remote:
+            scores[:, source] = 0
+        return views, scores
+
     def _ask_agents(self, poll: _Poll) -> list[Effect]:
-        names, stamp_ns, number = self.agents.names, self.case.stamp_ns, len(self.rounds)
-        return [AskAgent(names[i], stamp_ns, number, poll.views, i) for i in sorted(poll.awaited)]
+        names, stamp_ns, number = self._agents.names, self.cases.stamp_ns, len(self._rounds)
+        return [
+            AskAgent(names[i], stamp_ns, number, poll.views[0], i) for i in sorted(poll.awaited)
+        ]
 
     def _act(self, poll: _Poll, now_ns: int) -> list[Effect]:
-        agents, time_left_ns = self.agents, self._due_ns - now_ns
-        self._poll = None
-        refinements = agents.refinements
-        last = len(self.rounds) + 1 == agents.settings.rounds
-        last |= not refinements.within(poll.may_refine.nonzero()[0].tolist(), time_left_ns // 2)
-        may_concede = agents.may_concede(self.case, self.voting)
-        actions, bids = agents.allot(poll.scores, self.voting, poll.may_refine, may_concede, last)
-        self.rounds.append(Round(poll.voting, poll.vote, poll.views, bids, actions))
-        taken = actions.tolist()
-        if Action.CONCEDE in taken:
-            self.voting = self.voting & ~np.tile(actions == Action.CONCEDE, 2)
-            self._vote_again()
+        """Turn what the agents want into what they do."""
+        agents, time_left_ns = self._agents, self.due_ns - now_ns
+        refinements, self._poll = agents.refinements, None
+        self._rounds.append(poll)
+        bids = np.maximum(poll.scores[..., _REFINE] - poll.scores[..., _PERSIST], 0)
+        bids *= poll.may_refine
+        leaving = self._leaving(poll, bids) if poll.may_concede.any() else None
+        if batch := self.batch:
+            total = (batch.stakes[poll.contested] @ bids + batch.extra_bids) * batch.urgency
+            total += ANY_PRICE * agents.policy.eager
+        else:
+            total = bids.sum(0)
+        last = len(self._rounds) == agents.settings.rounds
+        last |= not refinements.within(poll.able, time_left_ns // 2)
+        poll.refining = sorted(agents.buy(total, poll.able, last))
+        if leaving is not None:
+            self._concede(poll, leaving)
 
         effects: list[Effect] = []
-        for source in [i for i in self.untried if taken[i] == Action.REFINE]:
-            stamp_ns = self.case.stamps.item(source)
-            self.untried.remove(source)
+        for source in poll.refining:
+            stamp_ns = self.gathered.stamps[source]
+            self._untried.remove(source)
             if not (request := refinements.paid_for(source, stamp_ns)):
-                request = refinements.ask(source, stamp_ns, now_ns, self._due_ns)
+                request = refinements.ask(source, stamp_ns, now_ns, self.due_ns)
                 self.asked.append(source)
-                effects.append(AskRefinement(agents.names[source], stamp_ns, self._due_ns))
+                effects.append(AskRefinement(agents.names[source], stamp_ns, self.due_ns))
             self.pending.append(request)
             self._changed = True
         # A refinement that is overdue may still join, but the next round does not wait for it.
         expected_ns = max((refinements.latency_ns[r.source] for r in self.pending), default=0)
-        self._round_ends_ns = min(
-            now_ns + max(time_left_ns // 2, int(2 * expected_ns)), self._due_ns
-        )
+        waits_ns = max(time_left_ns // 2, int(2 * expected_ns))
+        self._round_ends_ns = min(now_ns + waits_ns, self.due_ns)
         return effects
+
+    def _leaving(self, poll: _Poll, bids: Floats) -> Flags:
+        """Who would concede. Those who gain more by that than by refining take back their bids."""
+        relief = poll.scores[..., _CONCEDE] - poll.scores[..., _PERSIST]
+        leaving: Flags = poll.may_concede & (relief > 0)
+        bids[leaving & (relief >= bids)] = 0
+        staying = poll.voting[poll.contested, : bids.shape[1]] & ~leaving
+        rows = np.flatnonzero(~staying.any(1))  # the last opinion stays
+        leaving[rows, np.where(leaving, relief, np.inf)[rows].argmin(1)] = False
+        return leaving
+
+    def _concede(self, poll: _Poll, leaving: Flags) -> None:
+        leaving[:, poll.refining] = False
+        poll.leaving = leaving
+        for row, source in np.argwhere(leaving).tolist():
+            self.conceded.setdefault(poll.contested[row], []).append(source)
+        if leaving.any():
+            self._vote()
+
+    def _history(self, place: int) -> tuple[Round, ...]:
+        """A refinement counts as a case's own, even if it was asked for another's sake."""
+        count, rounds = len(self._agents.names), []
+        for poll in self._rounds:
+            actions = np.zeros(count, np.int64)
+            if place in poll.contested:
+                row = poll.contested.index(place)
+                views, scores = poll.views[row], poll.scores[row]
+                if poll.leaving is not None:
+                    actions[poll.leaving[row]] = _CONCEDE
+            elif poll.refining and place < len(poll.votes):
+                views, scores = np.zeros((count, len(FEATURES))), np.zeros((count, len(Action)))
+            else:
+                continue
+            actions[poll.refining] = _REFINE
+            bids = scores[:, _REFINE] - scores[:, _PERSIST]
+            rounds.append(Round(poll.voting[place], poll.votes[place], views, bids, actions))
+        return tuple(rounds)

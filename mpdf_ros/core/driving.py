@@ -1,12 +1,17 @@
 """Drive an arbiter from a stream of timed events, as replay and the trainer do."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Protocol
 
-from mpdf_ros.core.arbiter import Arbiter
+from mpdf_ros.config import Config
+from mpdf_ros.core.agents import Agents
+from mpdf_ros.core.arrays import Learned
 from mpdf_ros.core.credit import Graded
 from mpdf_ros.core.effects import AskAgent, Effect
 from mpdf_ros.core.events import Answer, Event, Tick
+from mpdf_ros.core.ledger import Ledger
 from mpdf_ros.core.record import Finding, Record
+from mpdf_ros.core.status import SourceStatus, Watch
 
 Happening = Effect | Record | Graded | Finding
 
@@ -14,8 +19,33 @@ MOST_IDLE_TICKS = 1000
 """A longer gap in a recording is skipped: a clock that jumps by years must not fill the disk."""
 
 
+class Driven(Protocol):
+    """What a driver uses of an `Arbiter`, or of an arbiter of objects."""
+
+    @property
+    def config(self) -> Config: ...
+    @property
+    def agents(self) -> Agents: ...
+    @property
+    def watch(self) -> Watch: ...
+    @property
+    def wake_ns(self) -> int | None: ...
+    @property
+    def busy(self) -> bool: ...
+    @property
+    def deliberating(self) -> bool: ...
+    @property
+    def ledgers(self) -> list[Ledger[Any, Any]]: ...
+    def handle(self, event: Event, now_ns: int) -> list[Effect]: ...
+    def reflect(self) -> Sequence[Record | Graded | Finding]: ...
+    def arrays(self, everything: bool = False) -> dict[str, Learned]: ...
+    def status(self, at_ns: int | None = None) -> tuple[SourceStatus, ...]: ...
+    def running(self) -> Any: ...
+    def resume(self, running: Any) -> None: ...
+
+
 def drive(
-    arbiter: Arbiter, stream: Iterable[tuple[int, Event]], live: bool = False
+    arbiter: Driven, stream: Iterable[tuple[int, Event]], live: bool = False
 ) -> Iterator[Happening]:
     """Everything that happens, in order.
 
@@ -32,7 +62,7 @@ def drive(
         yield from _step(arbiter, Tick(), wake_ns, live)
 
 
-def _step(arbiter: Arbiter, event: Event, now_ns: int, live: bool) -> list[Happening]:
+def _step(arbiter: Driven, event: Event, now_ns: int, live: bool) -> list[Happening]:
     effects = arbiter.handle(event, now_ns)
     happened: list[Happening] = [*effects, *arbiter.reflect()]
     for ask in effects:

@@ -1,6 +1,6 @@
 """What comes out of `Arbiter.handle`, for the driver to carry out in order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from mpdf_ros.core.arrays import Floats
@@ -32,6 +32,8 @@ class Decision:
     """The sources that were asked to refine."""
     conceded: tuple[str, ...]
     rounds: int
+    subject: str = field(default="", kw_only=True)
+    """What it is about, where the sources speak of several things."""
 
 
 @dataclass(frozen=True, eq=False)

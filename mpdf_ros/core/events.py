@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from mpdf_ros.core.arrays import Floats
 
@@ -29,6 +29,21 @@ class Refinement:
     """None says that the refinement failed, so that nothing waits for it."""
 
 
+@dataclass(frozen=True, eq=False)
+class Opinions:
+    """One message about several subjects. It leaves the others as they were."""
+
+    source: str
+    stamp_ns: int
+    subjects: tuple[str, ...]
+    probabilities: Floats
+    """A row for each subject. All zero says that the source cannot see that one."""
+    refined: bool = False
+    """Whether it is a `Refinement` of each, and not an `Opinion`."""
+    why: ClassVar[str] = ""
+    period_ns: ClassVar[None] = None
+
+
 @dataclass(frozen=True)
 class Outcome:
     """The truth about the instant nearest to `start_ns`, or about all from then to `end_ns`."""
@@ -39,6 +54,7 @@ class Outcome:
     end_ns: int | None = None
     origin: str = ""
     """The name of a hindsight topic, or of another giver. Empty means `outcomes.topic`."""
+    subject: str = ""
 
 
 @dataclass(frozen=True)
@@ -103,6 +119,7 @@ class OperatorAnswer:
     stamp_ns: int
     label: str
     hold_ns: int
+    subject: str = ""
 
 
 @dataclass(frozen=True)
@@ -134,10 +151,14 @@ class Reset:
 class Tick:
     """Time has passed. The driver sends one at `Arbiter.wake_ns`."""
 
+    hurry: bool = False
+    """End the rounds that are going on, as a checkpoint can be taken only between them."""
+
 
 Event = (
     Opinion
     | Refinement
+    | Opinions
     | Outcome
     | Detections
     | CameraModel

@@ -2,24 +2,32 @@
 
 from bisect import bisect_left, bisect_right
 from collections import deque
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import compress
-from operator import eq
-
-import numpy as np
+from collections.abc import Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Any, Generic, Protocol, TypeVar
 
 from mpdf_ros.config import Config
 from mpdf_ros.config.section import nanoseconds
-from mpdf_ros.core.arrays import Flags
-from mpdf_ros.core.case import Grade
 from mpdf_ros.core.events import Outcome
-from mpdf_ros.core.model import Trace
-from mpdf_ros.core.record import Record
 
-MOST_BYTES = 128 * 2**20
-"""With many sources and labels, fewer decisions wait than `outcomes.max_pending`."""
 MOST_EARLY_OUTCOMES = 256
+
+
+class Waits(Protocol):
+    @property
+    def subject(self) -> str: ...
+
+    @property
+    def stamp_ns(self) -> int: ...
+
+    @property
+    def size(self) -> int:
+        """About how many bytes it holds."""
+
+
+Item = TypeVar("Item", bound=Waits)
+Told = TypeVar("Told", bound=Outcome)
 
 
 def nearest(stamps: Sequence[int], stamp_ns: int, tolerance_ns: int) -> int | None:
@@ -30,108 +38,102 @@ def nearest(stamps: Sequence[int], stamp_ns: int, tolerance_ns: int) -> int | No
     return place if abs(stamps[place] - stamp_ns) <= tolerance_ns else None
 
 
-@dataclass(eq=False)
-class Entry:
-    record: Record
-    trace: Trace
-    covered: list[list[bool]]
-    """`covered[c][c]` is whether channel `c` was graded. Cases that hold one opinion share it."""
-    possible: Flags | None = None
+@dataclass(frozen=True)
+class Pending(Generic[Item, Told]):
+    """All that is in a ledger."""
+
+    items: list[Item]
+    early: list[Told]
+    dropped: bool
 
 
-class Ledger:
-    def __init__(self, config: Config) -> None:
-        outcomes = config.outcomes
-        self._labels = {label: place for place, label in enumerate(config.labels)}
-        self._tolerance_ns = nanoseconds(outcomes.tolerance_ms)
+class Ledger(Generic[Item, Told]):
+    """By subject and stamp. It keeps `outcomes.max_pending` instants, and at most `most_bytes`."""
+
+    def __init__(self, config: Config, most_bytes: int, kind: Any) -> None:
+        self.kind = kind
+        """The type of its `Pending`, for a checkpoint."""
+        self._tolerance_ns = nanoseconds(config.outcomes.tolerance_ms)
         self._same_ns = min(self._tolerance_ns, nanoseconds(config.gather.tolerance_ms))
-        self._every_label = np.ones(len(config.labels), bool)
-        self._reportable = {
-            origin: self._mask(section.labels)
-            for origin, section in {"": outcomes, **outcomes.hindsight}.items()
-            if section.labels
-        }
-        entry_bytes = 64 * len(config.sources) * (len(config.labels) + 16)
-        self._capacity = min(outcomes.max_pending, MOST_BYTES // entry_bytes)
-        self._advice = "; raise 'outcomes.max_pending'" * (self._capacity == outcomes.max_pending)
-        self._dropped = False
-        self._stamps: list[int] = []
-        self._entries: list[Entry] = []
-        self._early: deque[Outcome] = deque(maxlen=MOST_EARLY_OUTCOMES)
+        self._most_instants, self._most_bytes = config.outcomes.max_pending, most_bytes
+        self.clear()
 
-    def add(self, record: Record, trace: Trace) -> list[tuple[Entry, Grade]]:
-        """Keep a decision, newer than all before it, and grade it by outcomes that came early."""
-        covered = [[False] * len(record.voting)] * len(record.voting)
-        if self._entries:
-            last = self._entries[-1]
-            before, now = last.record.case.stamps.tolist(), record.case.stamps.tolist()
-            for source in compress(range(len(now)), map(eq, before, now)):
-                for channel in (source, len(now) + source):
-                    covered[channel] = last.covered[channel]
-        self._stamps.append(record.case.stamp_ns)
-        self._entries.append(Entry(record, trace, covered))
-        if len(self._entries) > self._capacity:
-            del self._stamps[0], self._entries[0]
-            self._dropped = True
+    def clear(self) -> None:
+        self._items: deque[Item] = deque()
+        self._pages: dict[str, tuple[list[int], list[Item]]] = {}
+        self._early: list[Told] = []
+        self._instants = self._bytes = 0
+        self._dropped = False
+
+    def add(self, item: Item) -> list[tuple[Item, Told]]:
+        """Keep a decision, the newest on its subject. Gives the matches of early outcomes."""
+        subject, stamp_ns, items = item.subject, item.stamp_ns, self._items
+        self._instants += not items or items[-1].stamp_ns != stamp_ns
+        self._bytes += item.size
+        items.append(item)
+        stamps, page = self._pages.get(subject) or self._pages.setdefault(subject, ([], []))
+        stamps.append(stamp_ns)
+        page.append(item)
+        while self._instants > self._most_instants or self._bytes > self._most_bytes:
+            self._drop_oldest()
         if not self._early:
             return []
-        waiting = list(self._early)
-        self._early.clear()
-        return [graded for outcome in waiting for graded in self.grade(outcome)]
+        waiting = [outcome for outcome in self._early if outcome.subject == subject]
+        self._early = [outcome for outcome in self._early if outcome.subject != subject]
+        return [(found, outcome) for outcome in waiting for found in self.match(outcome)]
+
+    def match(self, outcome: Told) -> list[Item]:
+        """The decisions that it is about. It is kept for any that are still to come."""
+        stamps, page = self._pages.get(outcome.subject, ([], []))
+        start_ns, end_ns = outcome.start_ns, outcome.end_ns
+        if end_ns is not None:
+            if not stamps or stamps[-1] < end_ns:
+                self._keep(
+                    replace(outcome, start_ns=max([start_ns, *(s + 1 for s in stamps[-1:])]))
+                )
+            return page[bisect_left(stamps, start_ns) : bisect_right(stamps, end_ns)]
+        if not stamps or stamps[-1] < start_ns - self._same_ns:
+            self._keep(outcome)  # a nearer decision may yet come
+            return []
+        place = nearest(stamps, start_ns, self._tolerance_ns)
+        return [] if place is None else [page[place]]
+
+    def neighbours(self, item: Item) -> tuple[Iterator[Item], Iterator[Item]]:
+        """The earlier decisions on its subject, and the later ones, each from the nearest on."""
+        stamps, page = self._pages.get(item.subject, ([], []))
+        place = bisect_left(stamps, item.stamp_ns)
+        sides = range(place - 1, -1, -1), range(place + 1, len(page))
+        return map(page.__getitem__, sides[0]), map(page.__getitem__, sides[1])
 
     def too_late(self, outcome: Outcome) -> str:
         """What to tell the user if all decisions that it is about have been dropped."""
         last_ns = outcome.start_ns if outcome.end_ns is None else outcome.end_ns
-        if not self._dropped or last_ns >= self._stamps[0] - self._tolerance_ns:
+        if not (self._dropped and self._items):
             return ""
-        kept = f"only the last {self._capacity} decisions wait for theirs"
-        return f"one came too late, as {kept}{self._advice}"
+        if last_ns >= self._items[0].stamp_ns - self._tolerance_ns:
+            return ""
+        advice = "; raise 'outcomes.max_pending'" * (self._instants == self._most_instants)
+        kept = f"only the last {self._instants} decisions wait for theirs"
+        return f"one came too late, as {kept}{advice}"
 
-    def grade(self, outcome: Outcome) -> list[tuple[Entry, Grade]]:
-        """The decisions of which this outcome says something new."""
-        latest_ns = self._stamps[-1] if self._stamps else None
-        if outcome.end_ns is not None:
-            first = bisect_left(self._stamps, outcome.start_ns)
-            entries = self._entries[first : bisect_right(self._stamps, outcome.end_ns)]
-            if latest_ns is None or latest_ns < outcome.end_ns:
-                rest_ns = (
-                    outcome.start_ns if latest_ns is None else max(outcome.start_ns, latest_ns + 1)
-                )
-                self._early.append(Outcome(rest_ns, outcome.labels, outcome.end_ns, outcome.origin))
-        elif latest_ns is None or latest_ns < outcome.start_ns - self._same_ns:
-            self._early.append(outcome)  # a nearer decision may yet come
-            return []
-        else:
-            place = nearest(self._stamps, outcome.start_ns, self._tolerance_ns)
-            entries = [] if place is None else [self._entries[place]]
-        return [(entry, grade) for entry in entries if (grade := self._narrow(entry, outcome))]
+    def pending(self) -> Pending[Item, Told]:
+        return Pending(list(map(copy, self._items)), list(self._early), self._dropped)
 
-    def _narrow(self, entry: Entry, outcome: Outcome) -> Grade | None:
-        """None for a repeat, or for an outcome that contradicts an earlier one."""
-        if outcome.labels:
-            possible = self._mask(outcome.labels)
-            reportable = self._reportable.get(outcome.origin, self._every_label)
-        else:  # those who report only mistakes are selective, whatever they could name
-            decision = entry.record.decision
-            possible = reportable = ~self._mask((decision.label or decision.leading or "",))
-        if entry.possible is not None:
-            possible = possible & entry.possible
-            if (possible == entry.possible).all():
-                return None
-        if (count := possible.tolist().count(True)) in (0, len(possible)):
-            return None
-        entry.possible = possible
-        fresh = entry.record.case.heard.copy()
-        for channel in fresh.nonzero()[0].tolist():
-            if entry.covered[channel][channel]:
-                fresh[channel] = False
-            elif count == 1:
-                entry.covered[channel][channel] = True
-        return Grade(possible, reportable, fresh)
+    def resume(self, pending: Pending[Item, Told]) -> None:
+        self.clear()
+        for item in pending.items:
+            self.add(item)
+        self._early, self._dropped = pending.early, pending.dropped
 
-    def _mask(self, labels: tuple[str, ...]) -> Flags:
-        mask = np.zeros(len(self._labels), bool)
-        for label in labels:
-            if label in self._labels:
-                mask[self._labels[label]] = True
-        return mask
+    def _keep(self, outcome: Told) -> None:
+        self._early.append(outcome)
+        del self._early[:-MOST_EARLY_OUTCOMES]
+
+    def _drop_oldest(self) -> None:
+        item, self._dropped = self._items.popleft(), True
+        self._instants -= not self._items or self._items[0].stamp_ns != item.stamp_ns
+        self._bytes -= item.size
+        stamps, page = self._pages[item.subject]
+        del stamps[0], page[0]
+        if not page:
+            del self._pages[item.subject]

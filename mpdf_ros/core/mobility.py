@@ -8,6 +8,7 @@ from mpdf_ros.core.case import Case
 from mpdf_ros.core.guard import Guard
 from mpdf_ros.core.model import Model
 from mpdf_ros.core.ranking import Ranking
+from mpdf_ros.core.subject import Subject
 
 MOST_TRIED = 8
 
@@ -26,8 +27,10 @@ def why_it_cannot_move(config: Config) -> str:
         for opinion, sure in zip(opinions, surest.values(), strict=False):
             opinion[:] = (1 - sure) / (len(ranks) - 1) if sure else 0
             opinion[label] = sure
-        case = Case(0, opinions, np.asarray(opinions.any(1)), np.zeros(count, np.int64))
-        verdict = guard.judge(case, model.vote(case, case.heard[None])[0], False, 0)
+        case = Case(0, opinions, np.asarray(opinions.any(1)), (0,) * count)
+        verdict = guard.judge(
+            Subject("", [], 0), case, model.vote(case, case.heard[None])[0], False, 0
+        )
         if verdict.status == "decided" and not guard.rank(verdict.label):
             return ""
         if verdict.reason.startswith(("missing", "no_opinion")):

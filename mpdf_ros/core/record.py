@@ -2,13 +2,11 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-import numpy as np
-
 from mpdf_ros.core.arrays import Flags, Floats, Integers
+from mpdf_ros.core.calibration import calibrated
 from mpdf_ros.core.case import Case
 from mpdf_ros.core.effects import Decision
 
@@ -20,7 +18,7 @@ class Action(IntEnum):
 
 
 class Finding:
-    """What a kind of arbiter may reflect beside records and grades, such as a frame of objects."""
+    """What an arbiter may reflect beside records and grades, such as a frame of objects."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +45,7 @@ class Step(NamedTuple):
     after: Floats
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Record:
     case: Case
     """With the refinements that were asked for and came in time."""
@@ -55,19 +53,25 @@ class Record:
     voting: Flags
     """(2N,) The channels in the final vote."""
     decision: Decision
-    worth: Floats
-    """(2N,) The calibrated confidence of each channel, at the time."""
+    vote: Floats
+    factors: Floats
+    """MARGIN's, at the time."""
     without: Floats
     """(N, C) The final vote without each agent, at the time."""
 
-    @cached_property
+    @property
+    def worth(self) -> Floats:
+        """(2N,) The calibrated confidence of each channel."""
+        return calibrated(self.case.opinions.max(1), self.factors)
+
+    @property
     def steps(self) -> tuple[Step, ...]:
         count, opinions, final = len(self.without), self.case.opinions, self.voting.tolist()
         if not any(final[count:]):
             return ()
         stages = [(step.voting.tolist(), step.probabilities) for step in self.rounds]
         stages = [stage for stage in stages if stage[0] != final]
-        stages.append((final, np.array(self.decision.probabilities)))
+        stages.append((final, self.vote))
         return tuple(
             Step(source, opinions[source], opinions[count + source], before, after)
             for (earlier, before), (later, after) in pairwise(stages)

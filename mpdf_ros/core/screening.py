@@ -3,33 +3,31 @@
 import math
 
 from mpdf_ros.config import Config
-from mpdf_ros.core.arrays import Floats
 from mpdf_ros.core.events import (
     Answer,
     Event,
     Malformed,
     OperatorAnswer,
     Opinion,
+    Opinions,
     Outcome,
     Refinement,
 )
-from mpdf_ros.twins import compiled
+from mpdf_ros.core.subject import LONGEST_KEY
 
 LATEST_STAMP_NS = 2**62
+ROUNDING = 1e-3
+_SAID = Opinion, Refinement, Opinions
+_NO_SUM = "expected a probability for each label, with a sum of 1"
 
 
 def screen(event: Event, config: Config) -> Event:
     """The event itself, or a `Malformed` in its place."""
-    if isinstance(event, (Opinion, Refinement, Answer)) and event.source not in config.sources:
-        return Malformed("sources", f"there is no source '{event.source:.60}'")
+    if isinstance(event, _SAID):
+        return _screen_opinion(event, config)
     match event:
-        case Opinion() | Refinement():
-            if abs(event.stamp_ns) > LATEST_STAMP_NS:
-                return Malformed(_key(event), "its stamp is out of range")
-            given = event.probabilities
-            if given is not None and not _is_distribution(given, len(config.labels)):
-                problem = "expected a probability for each label, with a sum of 1"
-                return Malformed(_key(event), problem)
+        case Answer() if event.source not in config.sources:
+            return _unknown(event.source)
         case Answer() if len(event.scores) != 3 or not math.isfinite(sum(event.scores)):
             return Malformed(f"sources.{event.source}", "its agent's scores are not 3 numbers")
         case Outcome() if unknown := [x for x in event.labels if x not in config.labels]:
@@ -39,14 +37,39 @@ def screen(event: Event, config: Config) -> Event:
     return event
 
 
-def _key(event: Opinion | Refinement) -> str:
-    return f"sources.{event.source}" + ("" if isinstance(event, Opinion) else ".refine")
+def _screen_opinion(event: Opinion | Refinement | Opinions, config: Config) -> Event:
+    if event.source not in config.sources:
+        return _unknown(event.source)
+    given, labels = event.probabilities, len(config.labels)
+    if abs(event.stamp_ns) > LATEST_STAMP_NS:
+        problem = "its stamp is out of range"
+    elif isinstance(event, Opinions):
+        problem = _key_fault(event.subjects) if _are_distributions(event, labels) else _NO_SUM
+    elif given is None or (
+        given.shape == (labels,)
+        and abs(sum(row := given.tolist()) - 1) < ROUNDING
+        and min(row) >= 0
+    ):
+        return event
+    else:
+        problem = _NO_SUM
+    refined = event.refined if isinstance(event, Opinions) else isinstance(event, Refinement)
+    return Malformed(f"sources.{event.source}" + ".refine" * refined, problem) if problem else event
 
 
-@compiled
-def _is_distribution(probabilities: Floats, labels: int) -> bool:
-    return bool(
-        probabilities.shape == (labels,)
-        and probabilities.min() >= 0
-        and abs(probabilities.sum() - 1) < 1e-3
-    )
+def _unknown(source: str) -> Malformed:
+    return Malformed("sources", f"there is no source '{source:.60}'")
+
+
+def _are_distributions(event: Opinions, labels: int) -> bool:
+    given = event.probabilities
+    if given.shape != (len(event.subjects), labels):
+        return False
+    sums = given.sum(1)
+    return bool(((abs(sums - 1) < ROUNDING) | (sums == 0)).all() and (given >= 0).all())
+
+
+def _key_fault(keys: tuple[str, ...]) -> str:
+    if not all(keys) or max(map(len, keys), default=0) > LONGEST_KEY:
+        return f"the key of a subject must have 1 to {LONGEST_KEY} characters"
+    return "it names one subject twice" if len(set(keys)) < len(keys) else ""

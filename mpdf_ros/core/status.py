@@ -2,7 +2,6 @@
 
 import traceback
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from mpdf_ros.core.arrays import Floats
@@ -36,22 +35,29 @@ class SourceStatus:
     team_credit: float
 
 
+@dataclass(init=False)
 class Watch:
     """Counts what the sources do, and says each kind of trouble once."""
 
+    names: tuple[str, ...]
+    opinions: list[int]
+    conceded: Counter[str]
+    malformed: Counter[str]
+    """By section of the config, such as `sources.lidar` or `outcomes`."""
+    off_clock_ns: list[int | None]
+    missed: list[int]
+    why_blind: list[str]
+    blind_since_ns: dict[int, int]
+    said: set[str]
+    failure: tuple[int, str] | None
+    """When the arbiter itself last failed, and how."""
+
     def __init__(self, names: tuple[str, ...]) -> None:
-        self.opinions = [0] * len(names)
-        self.conceded: Counter[str] = Counter()
-        self.malformed: Counter[str] = Counter()
-        """By section of the config, such as `sources.lidar` or `outcomes`."""
-        self._names = names
-        self._off_clock_ns: list[int | None] = [None] * len(names)
-        self._missed = [0] * len(names)
-        self._said: set[str] = set()
-        self._blind = [""] * len(names)
-        self.blind_since_ns: dict[int, int] = {}
-        self.failure: tuple[int, str] | None = None
-        """When the arbiter itself last failed, and how."""
+        self.names, count = names, len(names)
+        self.opinions, self.missed, self.why_blind = [0] * count, [0] * count, [""] * count
+        self.off_clock_ns = [None] * count
+        self.conceded, self.malformed = Counter(), Counter()
+        self.blind_since_ns, self.said, self.failure = {}, set(), None
 
     def skip(self, key: str, problem: str, what: str = "a message", count: int = 1) -> list[Effect]:
         self.malformed[key] += count
@@ -59,7 +65,7 @@ class Watch:
 
     def blind(self, source: int, why: str, now_ns: int) -> list[Effect]:
         """The source cannot see. A malformed message has had its warning already."""
-        self._blind[source], key = why, f"sources.{self._names[source]}"
+        self.why_blind[source], key = why, f"sources.{self.names[source]}"
         if not why or now_ns - self.blind_since_ns.setdefault(source, now_ns) < BLINK_NS:
             return []
         return self.once(key + _kind(why), f"{key} cannot see: {why}")
@@ -75,23 +81,25 @@ class Watch:
 
     def hear(self, source: int, on_clock: bool, offset_ns: int) -> list[Effect]:
         """`offset_ns` is how far its stamp is ahead of the timeline."""
-        repeated = self._off_clock_ns[source] is not None
+        repeated = self.off_clock_ns[source] is not None
         self.opinions[source] += 1
-        self._off_clock_ns[source] = None if on_clock else offset_ns
+        self.off_clock_ns[source] = None if on_clock else offset_ns
         if on_clock or not repeated:  # once is a stray message, or a bag starting over
             return []
-        name = self._names[source]
+        name = self.names[source]
         return self.once(f"{name} clock", f"sources.{name}: {self._clock_fault(source)}")
 
-    def attend(self, heard: list[bool], is_speaking: Callable[[int], bool]) -> list[Effect]:
-        """Note who is in a case."""
+    def attend(
+        self, heard: list[bool], streams: list[Stream], now_ns: int, patience_ns: int
+    ) -> list[Effect]:
+        """Note who is in a batch."""
         notices: list[Effect] = []
-        for source, name in enumerate(self._names):
-            if heard[source] or not is_speaking(source):
-                self._missed[source] = 0
+        for source, (name, stream) in enumerate(zip(self.names, streams, strict=True)):
+            if heard[source] or not stream.is_speaking(now_ns, patience_ns):
+                self.missed[source] = 0
                 continue
-            self._missed[source] += 1
-            if self._missed[source] == IN_A_ROW:
+            self.missed[source] += 1
+            if self.missed[source] == IN_A_ROW:
                 notices += self.once(f"{name} late", f"sources.{name}: {_LATE}")
         return notices
 
@@ -104,7 +112,7 @@ class Watch:
         refinements: Refinements,
         credit: Floats,
     ) -> SourceStatus:
-        name, health = self._names[source], self._health(source, stream, live, learned)
+        name, health = self.names[source], self._health(source, stream, live, learned)
         graded, own, team = credit.tolist()
         return SourceStatus(
             name=name,
@@ -122,18 +130,18 @@ class Watch:
         )
 
     def _health(self, source: int, stream: Stream, live: bool, learned: Health) -> Health:
-        if self._off_clock_ns[source] is not None and not live:
+        if self.off_clock_ns[source] is not None and not live:
             return Health("off_clock", self._clock_fault(source))
         if not live:
             return Health(
                 "dead", "it has gone silent" if stream.arrived_ns else "it has not spoken"
             )
         if stream.is_blind:
-            return Health("blind", self._blind[source] or "it says that it cannot see")
-        return Health("late", _LATE) if self._missed[source] >= IN_A_ROW else learned
+            return Health("blind", self.why_blind[source] or "it says that it cannot see")
+        return Health("late", _LATE) if self.missed[source] >= IN_A_ROW else learned
 
     def _clock_fault(self, source: int) -> str:
-        offset_ns = self._off_clock_ns[source] or 0
+        offset_ns = self.off_clock_ns[source] or 0
         way = "ahead of" if offset_ns > 0 else "behind"
         return (
             f"its stamps are {abs(offset_ns) / 1e9:.2f} s {way} those of the other sources, "
@@ -141,9 +149,9 @@ class Watch:
         )
 
     def once(self, kind: str, text: str) -> list[Effect]:
-        if kind in self._said or len(self._said) >= MOST_NOTICES:
+        if kind in self.said or len(self.said) >= MOST_NOTICES:
             return []
-        self._said.add(kind)
+        self.said.add(kind)
         return [Notice(text)]
 
 

@@ -1,46 +1,46 @@
-"""The recent opinions of one source, and the pace at which they come."""
+"""The recent opinions of one source on one subject, and the pace at which they come."""
 
 from bisect import bisect_right
-from collections import deque
+from dataclasses import dataclass, field
 
 from mpdf_ros.core.arrays import Floats
 
 KEPT = 64
 """Opinions held for each source, and so the most instants that can be open at once."""
+GAPS = 5
+"""A source's period is the median of so many gaps."""
 
 
+@dataclass(eq=False)
 class Stream:
-    def __init__(self) -> None:
-        self.stamps: deque[int] = deque(maxlen=KEPT)
-        self.opinions: deque[Floats | None] = deque(maxlen=KEPT)
-        self.gaps: deque[int] = deque(maxlen=5)
-        self.period_ns: int | None = None
-        self.arrived_ns: int | None = None
-        self.unusable_ns: int | None = None
-        """When a message last came that no case could use. That is not silence."""
-        self.delay_ns = 0
-        """Arrival minus stamp of the newest opinion. It includes any offset between the clocks."""
+    stamps: list[int] = field(default_factory=list)
+    opinions: list[Floats | None] = field(default_factory=list)
+    gaps: list[int] = field(default_factory=list)
+    period_ns: int | None = None
+    arrived_ns: int | None = None
+    unusable_ns: int | None = None
+    """When a message last came that no case could use. That is not silence."""
+    delay_ns: int = 0
+    """Arrival minus stamp of the newest opinion. It includes any offset between the clocks."""
 
     def add(self, stamp_ns: int, probabilities: Floats | None, now_ns: int) -> None:
-        if not self.stamps or stamp_ns > self.stamps[-1]:
-            if self.stamps:
-                self.gaps.append(stamp_ns - self.stamps[-1])
-                if self.gaps[-1] != self.period_ns:  # one more of the median leaves it so
-                    self.period_ns = sorted(self.gaps)[(len(self.gaps) - 1) // 2]
-            self.stamps.append(stamp_ns)
+        stamps, gaps = self.stamps, self.gaps
+        if not stamps or stamp_ns > stamps[-1]:
+            if stamps:
+                gaps.append(stamp_ns - stamps[-1])
+                del gaps[:-GAPS]
+                if gaps[-1] != self.period_ns:  # one more of the median leaves it so
+                    self.period_ns = sorted(gaps)[(len(gaps) - 1) // 2]
+            stamps.append(stamp_ns)
             self.opinions.append(probabilities)
             self.arrived_ns, self.delay_ns = now_ns, now_ns - stamp_ns
-            return
-        place = bisect_right(self.stamps, stamp_ns)
-        if place and self.stamps[place - 1] == stamp_ns:
+        elif (place := bisect_right(stamps, stamp_ns)) and stamps[place - 1] == stamp_ns:
             self.opinions[place - 1] = probabilities
-        elif place or len(self.stamps) < KEPT:
-            if len(self.stamps) == KEPT:
-                self.stamps.popleft()
-                self.opinions.popleft()
-                place -= 1
-            self.stamps.insert(place, stamp_ns)
+        else:
+            stamps.insert(place, stamp_ns)
             self.opinions.insert(place, probabilities)
+        if len(stamps) > KEPT:
+            del stamps[0], self.opinions[0]
 
     def drop_opinions(self) -> None:
         self.stamps.clear()
@@ -86,6 +86,10 @@ class Stream:
         if self.arrived_ns is None:
             return False
         return now_ns - self.arrived_ns <= patience_ns + 3 * (self.period_ns or patience_ns)
+
+    def is_speaking(self, now_ns: int, patience_ns: int) -> bool:
+        """Whether it is live and can see."""
+        return bool(self.opinions) and not self.is_blind and self.is_live(now_ns, patience_ns)
 
     def owes(self, stamp_ns: int, tolerance_ns: int) -> bool:
         """Whether an opinion newer than the newest is due by this instant."""

@@ -5,7 +5,6 @@ import numpy as np
 from mpdf_ros.core.arrays import Floats, Integers, Learned
 from mpdf_ros.core.case import Grade
 from mpdf_ros.core.record import Record, Step
-from mpdf_ros.twins import compiled
 
 RATES = ("accuracy", "fix", "keep", "rescue", "confirm", "help", "change", "move", "sharpness")
 """For a refined opinion: how often it is right; right when the first opinion was wrong, and right;
@@ -19,7 +18,7 @@ LABEL_PRIOR_WEIGHT = 3.0
 DECAY = 0.995
 """For each refinement of the source."""
 FADE = 0.9995
-"""For each case, so that a source which was given up is tried again."""
+"""For each batch, so that a source which was given up is tried again."""
 MOST_LABELS_IN_PAIRS = 64
 """Above this, only the accuracy for each label is kept, and not which label is taken for which."""
 
@@ -44,28 +43,28 @@ class TrackRecord:
         return self._counts[:, 0]
 
     def graded_for(self, labels: Integers) -> Floats:
-        """(N, K) The same for each of these true labels."""
-        return self._seen[:, labels]
+        """(K, N, L) The same for each of these (K, L) true labels."""
+        return self._seen[:, labels].swapaxes(0, 1)
 
     def confusion(self, labels: Integers, accuracy: Floats) -> Floats:
-        """(N, K, K) How often a refined opinion names the column's label when the row's is true."""
+        """(K, N, L, L) How often a refinement names the column's label when the row's is true."""
         seen = self._seen[:, labels] + LABEL_PRIOR_WEIGHT
-        right = (self._hits[:, labels] + LABEL_PRIOR_WEIGHT * accuracy[:, None]) / seen
+        right = (self._hits[:, labels] + LABEL_PRIOR_WEIGHT * accuracy[:, None, None]) / seen
         # Errors favour a few rivals, and the labels that lead the vote are likely to be those.
-        wrong = ((1 - right) / min(self._seen.shape[1] - 1, 4))[:, :, None]
+        wrong = ((1 - right) / min(self._seen.shape[1] - 1, 4))[..., None]
         if self._said is not None:
-            said = self._said[:, labels[:, None], labels]
-            wrong = (said + LABEL_PRIOR_WEIGHT * wrong) / seen[:, :, None]
-        return np.where(np.eye(len(labels), dtype=bool), right[:, :, None], wrong)
+            said = self._said[:, labels[..., None], labels[:, None]]
+            wrong = (said + LABEL_PRIOR_WEIGHT * wrong) / seen[..., None]
+        same = labels[..., None] == labels[:, None]
+        return np.where(same, right[..., None], wrong).swapaxes(0, 1)
 
-    @compiled
-    def observe(self, record: Record) -> None:
+    def observe(self, records: list[Record]) -> None:
         self._sums *= FADE
         self._counts *= FADE
-        for step in record.steps:
-            self._observe(step)
+        for record in records:
+            for step in record.steps:
+                self._observe(step)
 
-    @compiled
     def learn(self, record: Record, grade: Grade) -> None:
         if grade.truth is None or grade.selective:
             return

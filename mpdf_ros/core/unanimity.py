@@ -10,8 +10,8 @@ import numpy as np
 from mpdf_ros.core.arrays import Floats
 from mpdf_ros.core.case import Case
 from mpdf_ros.core.model.constants import OVERLAP
-from mpdf_ros.core.model.pool import softmax
 from mpdf_ros.core.ranking import Ranking
+from mpdf_ros.kernels.voting import softmax
 
 SURE = 0.8
 """A class that comes with no score has this much."""

@@ -1,6 +1,6 @@
 """What an agent sees. No feature says which label or source is which, so one policy serves all."""
 
-import math
+from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
@@ -9,7 +9,6 @@ from mpdf_ros.core.arrays import Flags, Floats
 from mpdf_ros.core.case import Case
 from mpdf_ros.core.model import Model
 from mpdf_ros.core.track_record import RATES, TrackRecord
-from mpdf_ros.twins import compiled
 
 FEATURE_VERSION = 1
 """A policy file names the version that it was trained on. Any change below needs a new one."""
@@ -71,78 +70,84 @@ class Policy(Protocol):
         """Whether it also acts on cases that are already settled."""
 
     def scores(self, views: Floats) -> Floats:
-        """(N, F) to (N, 3): what each agent expects of each `Action`, up to a constant."""
+        """(..., N, F) to (..., N, 3): what each expects of each `Action`, up to a constant."""
 
 
-@compiled
 def build_views(
-    case: Case,
+    cases: Case,
     voting: Flags,
     votes: Floats,
+    without: Floats,
     may_refine: Flags,
     model: Model,
     track: TrackRecord,
 ) -> Floats:
-    """(N, F). `votes` is (1 + N, C): the vote, then the vote without each agent."""
-    count = len(may_refine)
-    agents = np.arange(count)
-    vote, without = votes[0], votes[1:]
-    leading = np.argsort(-vote, kind="stable")[:LEADING]
-    top = vote[leading]
-    present, refined = voting[:count], voting[count:]
+    """(K, N, F), from the (K, C) votes on a batch and the (K, N, C) votes without each agent."""
+    size, count = may_refine.shape
+    rows, agents = np.arange(size)[:, None], np.arange(count)
+    leading = (-votes).argsort(1, kind="stable")[:, :LEADING]
+    first, second, top = leading[:, :1], leading[:, 1:2], votes[rows, leading]
+    present, refined = voting[:, :count] | voting[:, count:], voting[:, count:]
+    if (silent := may_refine > present).any():
+        # An agent with no opinion may still refine. It bids as if split between the two leaders.
+        split = np.zeros_like(votes)
+        split[rows, leading[:, :2]] = 0.5
+        padded = cases.opinions.copy()
+        padded[:, :count] += silent[..., None] * split[:, None]
+        cases, present = replace(cases, opinions=padded), present | silent
     newest = agents + count * refined
-    opinions = case.opinions[newest]
-    said = opinions.argmax(1)
+    opinions = cases.opinions[rows, newest]
+    said = opinions.argmax(2)
     rates = track.rates
 
     confusion = track.confusion(leading, rates[:, 0])
     # A refinement that repeats its first opinion says nothing new.
     fresh = np.minimum(rates[:, 1] / rates[:, 0], 1)[:, None, None]
-    stubborn = fresh * confusion + (1 - fresh) * (said[:, None] == leading)[:, None, :]
-    experience = np.log1p(track.graded_for(leading[:2])) / 4
+    repeated = (said[..., None] == leading[:, None])[:, :, None]
+    stubborn = fresh * confusion + (1 - fresh) * repeated
+    experience = np.log1p(track.graded_for(leading[:, :2])) / 4
 
-    voters = max(int(present.sum()), 1)
-    views = np.empty((len(FEATURES), count))
-    views[: len(_GROUP)].T[:] = (
-        top[0],
-        top[1],
-        top[2] if len(top) > 2 else 0.0,
-        math.log(max(1 - top[0], 1e-4)) / 4,
-        1 / len(vote),
+    voters = np.maximum(present.sum(1, keepdims=True), 1)
+    columns = (
+        top[:, :1],
+        top[:, 1:2],
+        top[:, 2:3] if top.shape[1] > 2 else 0.0,
+        np.log(np.maximum(1 - top[:, :1], 1e-4)) / 4,
+        1 / votes.shape[1],
         1 / voters,
-        refined.sum() / voters,
+        refined.sum(1, keepdims=True) / voters,
         model.verified,
-    )
-    views[len(_GROUP) : -len(RATES)] = (
         present,
         may_refine,
         refined,
         model.suspicion,
-        opinions[agents, said],
-        model.worth(case)[newest],
-        opinions[:, leading[0]],
-        opinions[:, leading[1]],
-        said == leading[0],
-        vote[said],
-        without[:, leading[0]],
-        without[agents, said],
-        without.argmax(1) != leading[0],
-        _promise(confusion, top),
-        _promise(stubborn, top),
-        confusion[:, 0, 0],
-        confusion[:, 1, 1],
-        confusion[:, 0, 1],
-        confusion[:, 1, 0],
+        opinions[rows, agents, said],
+        model.worth(cases)[rows, newest],
+        opinions[rows, agents, first],
+        opinions[rows, agents, second],
+        said == first,
+        votes[rows, said],
+        without[rows, agents, first],
+        without[rows, agents, said],
+        without.argmax(2) != first,
+        *_promise(np.array([confusion, stubborn]), top),
+        confusion[..., 0, 0],
+        confusion[..., 1, 1],
+        confusion[..., 0, 1],
+        confusion[..., 1, 0],
         np.log1p(track.graded) / 4,
-        experience[:, 0],
-        experience[:, 1],
+        experience[..., 0],
+        experience[..., 1],
     )
-    views[-len(RATES) :] = rates.T
-    return views.T
+    views = np.empty((len(FEATURES), size, count))
+    for place, column in enumerate(columns):
+        views[place] = column
+    views[-len(RATES) :] = rates.T[:, None]
+    return views.transpose(1, 2, 0)
 
 
 def _promise(confusion: Floats, top: Floats) -> Floats:
     """The value of information: Σ_said (max_y P(y) P(said | y) − P(lead) P(said | lead))."""
-    joint = confusion * top[:, None]
-    gain: Floats = (joint.max(1) - joint[:, 0]).sum(1)
+    joint = confusion * top[:, None, :, None]
+    gain: Floats = (joint.max(-2) - joint[..., 0, :]).sum(-1)
     return gain

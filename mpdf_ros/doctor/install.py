@@ -107,7 +107,7 @@ def check_package(module: str, advice: str) -> Finding:
 
 def check_core(host: Host) -> Finding:
     """In this process, because a child might find another copy. So numpy must be sound."""
-    from mpdf_ros.twins import WHY_NOT
+    from mpdf_ros.kernels import WHY_NOT
 
     if not WHY_NOT:
         return Finding("ok", "core", "compiled")

@@ -8,6 +8,7 @@ from pathlib import Path
 from mpdf_ros.config import Config
 from mpdf_ros.core.effects import Decision
 from mpdf_ros.core.events import NewSubject
+from mpdf_ros.kernels import WHY_NOT
 from mpdf_ros.nodes.deciding import Deciding
 from mpdf_ros.nodes.decisions import DecisionPublisher
 from mpdf_ros.nodes.driver import Driver
@@ -26,7 +27,6 @@ from mpdf_ros.objects import make_arbiter, make_inputs
 from mpdf_ros.policy import load_policy
 from mpdf_ros.storage.journal import JournalWriter
 from mpdf_ros.storage.state import snapshot
-from mpdf_ros.twins import WHY_NOT
 
 CHORES_NS = 100_000_000
 """How often to look for new topics. This is wall time, so it passes without a `/clock`."""

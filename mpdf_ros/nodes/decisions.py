@@ -1,4 +1,7 @@
-"""Publishes decisions: in full on `~/decision`, and the label alone on `~/label`."""
+"""Publishes decisions: in full on `~/decision`, and the label alone on `~/label`.
+
+Those on a named subject go to `~/subject_decision` instead, so no brake takes one for the whole.
+"""
 
 import uuid
 from array import array
@@ -9,6 +12,7 @@ from std_msgs.msg import String
 from mpdf_msgs import msg
 from mpdf_ros.config import Config
 from mpdf_ros.core.effects import Decision
+from mpdf_ros.core.subject import MOST_SUBJECTS
 from mpdf_ros.nodes.stamps import set_time
 
 DEPTH = 100
@@ -37,13 +41,22 @@ class DecisionPublisher:
         self._message.header.frame_id = f"{node.get_name()}_{uuid.uuid4().hex[:8]}"
         self._decisions = node.create_publisher(msg.Decision, "~/decision", DEPTH)
         self._label = node.create_publisher(String, "~/label", DEPTH)
+        self._node, self._subjects = node, None
+        self.relabel(config)
 
     def relabel(self, config: Config) -> None:
         self._message.labels = config.labels
+        if not self._subjects and any(source.subject_field for source in config.sources.values()):
+            topic, depth = "~/subject_decision", 4 * MOST_SUBJECTS
+            self._subjects = self._node.create_publisher(msg.SubjectDecision, topic, depth)
 
     def publish(self, decision: Decision) -> None:
-        self._decisions.publish(fill(self._message, decision))
-        self._label.publish(String(data=self._message.label))
+        message = fill(self._message, decision)
+        if decision.subject and self._subjects:
+            self._subjects.publish(msg.SubjectDecision(subject=decision.subject, decision=message))
+        else:
+            self._decisions.publish(message)
+            self._label.publish(String(data=message.label))
 
     def withdraw(self, config: Config, now_ns: int) -> None:
         """The last word: the fallback, already expired, so that nobody holds the last answer."""

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from mpdf_ros.core.arbiter import Arbiter
+from mpdf_ros.core.driving import Driven
 from mpdf_ros.core.effects import Decision
 from mpdf_ros.core.events import Event, Tick
 from mpdf_ros.storage.journal import JournalWriter
@@ -14,7 +14,7 @@ Kind = TypeVar("Kind")
 
 class Driver:
     def __init__(
-        self, core: Arbiter, now_ns: Callable[[], int], journal: JournalWriter | None
+        self, core: Driven, now_ns: Callable[[], int], journal: JournalWriter | None
     ) -> None:
         self.core, self.now_ns = core, now_ns
         self._journal = journal
@@ -72,7 +72,8 @@ class Driver:
         if self._journal and (decisions := [e for e in effects if isinstance(e, Decision)]):
             for decision in decisions:
                 self._journal.record(now_ns, decision)
-            self._journal.keep_up(self.core, now_ns)  # the next decision is furthest away now
+            if self._journal.keep_up(self.core, now_ns):  # the next decision is furthest away now
+                self._inbox.append(Tick(hurry=True))
 
     def _announce(self, happenings: list[Any]) -> None:
         for happening in happenings:

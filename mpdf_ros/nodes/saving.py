@@ -8,13 +8,13 @@ from pathlib import Path
 from rclpy.node import Node
 from std_srvs.srv import Trigger
 
-from mpdf_ros.core.arbiter import Arbiter
+from mpdf_ros.core.driving import Driven
 from mpdf_ros.errors import InputError
 from mpdf_ros.storage.state import Snapshot, resume, save_state, snapshot
 
 
 class Saver:
-    def __init__(self, node: Node, core: Arbiter) -> None:
+    def __init__(self, node: Node, core: Driven) -> None:
         self.problem = ""
         self.core, self._logger = core, node.get_logger()
         self._path = Path(core.config.state.path).expanduser() if core.config.state.path else None

@@ -14,7 +14,7 @@ import numpy as np
 
 from mpdf_ros.config import Config, with_changes
 from mpdf_ros.config.section import nanoseconds
-from mpdf_ros.core.arbiter import Arbiter
+from mpdf_ros.core.driving import Driven
 from mpdf_ros.core.effects import Decision, Notice
 from mpdf_ros.core.events import Event, Malformed, Opinion, Retune, Tick
 from mpdf_ros.core.gathering import LONGEST_DEFAULT_HOLD_NS
@@ -39,7 +39,7 @@ FIXED = (
 
 
 class Trial:
-    def __init__(self, node: ManagedNode, config: Config, old: Arbiter, learned: Snapshot) -> None:
+    def __init__(self, node: ManagedNode, config: Config, old: Driven, learned: Snapshot) -> None:
         """This is the slow part, and any thread may do it."""
         _check_fixed(old.config, config)
         Deciding.check(node, config)

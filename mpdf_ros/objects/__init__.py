@@ -5,6 +5,7 @@ from collections.abc import Callable
 from mpdf_ros.adapters import Inputs
 from mpdf_ros.config import Config
 from mpdf_ros.core.arbiter import Arbiter
+from mpdf_ros.core.driving import Driven
 from mpdf_ros.core.views import Policy
 from mpdf_ros.objects.inputs import ObjectInputs
 from mpdf_ros.objects.results import FrameDecision, FrameRecord, FusedObject, GradedFrame
@@ -19,7 +20,7 @@ __all__ = [
 ]
 
 
-def make_arbiter(config: Config, policy: Policy) -> Arbiter:
+def make_arbiter(config: Config, policy: Policy) -> Driven:
     """The arbiter that the config calls for."""
     if not config.objects:
         return Arbiter(config, policy)

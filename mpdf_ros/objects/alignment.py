@@ -7,16 +7,15 @@ no time at which the transform was right.
 """
 
 import math
-from collections import deque
+from dataclasses import dataclass, field
 from itertools import chain
 
 import numpy as np
 
 from mpdf_ros.core.arrays import Floats
-from mpdf_ros.objects.geometry import overlaps
+from mpdf_ros.kernels.boxes import DRAWN, LABEL, SCORE, overlaps
 from mpdf_ros.objects.matching import LEAST_AFFINITY
 from mpdf_ros.objects.rig import Camera
-from mpdf_ros.objects.sightings import DRAWN, LABEL, SCORE
 
 CONFIDENT = 0.6
 MOST_COMPARED = 16
@@ -35,27 +34,28 @@ LATELY = 5
 _BINS = 2 * WIDEST_DEG
 
 
+@dataclass
 class Alignment:
-    def __init__(self, wary: bool) -> None:
-        """`wary` is for a zone, where a wrong "clear" is worse than an object that is doubled."""
-        self._wary = wary
-        self.error_deg: tuple[float, float, float] | None = None
-        """Roll, pitch and yaw about the camera's axes, while it is out of line."""
-        self._pairs: deque[list[tuple[float, float, float, float]]] = deque(maxlen=FRAMES)
-        """For each frame, the centres of both boxes of each pair."""
-        self._frames = 0
-        self._met: deque[bool] = deque(maxlen=LATELY)
-        """For each frame in which both saw the same label, whether any two such boxes matched."""
-        self._matched = self._missed = 0
+    wary: bool
+    """It is for a zone, where a wrong "clear" is worse than an object that is doubled."""
+    error_deg: tuple[float, float, float] | None = None
+    """Roll, pitch and yaw about the camera's axes, while it is out of line."""
+    pairs: list[list[tuple[float, float, float, float]]] = field(default_factory=list)
+    """For each frame, the centres of both boxes of each pair."""
+    frames: int = 0
+    met: list[bool] = field(default_factory=list)
+    """For each frame in which both saw the same label, whether any two such boxes matched."""
+    matched: int = 0
+    missed: int = 0
 
     @property
     def apart(self) -> bool:
         """Whether its boxes and the cameras' have yet to meet. If wary, one frame tells."""
-        if self._matched >= FRAMES:
+        if self.matched >= FRAMES:
             return False
-        if self._wary:
-            return 2 * sum(self._met) < len(self._met)
-        return self._missed >= FRAMES and not self._matched
+        if self.wary:
+            return 2 * sum(self.met) < len(self.met)
+        return self.missed >= FRAMES and not self.matched
 
     @property
     def in_line(self) -> bool:
@@ -76,7 +76,7 @@ class Alignment:
         )
 
     def observe(self, projected: Floats, flat: Floats, camera: Camera) -> None:
-        if self._matched < FRAMES:
+        if self.matched < FRAMES:
             self._meet(projected, flat)
         others = _confident(flat, camera)
         pairs = [
@@ -87,19 +87,19 @@ class Alignment:
         ]
         if not pairs:
             return
-        self._pairs.append(pairs)
-        self._frames += 1
-        if self._frames % EVERY == 0:
-            pixels = np.array(list(chain.from_iterable(self._pairs))).reshape(-1, 2, 2)
+        self.pairs = [*self.pairs, pairs][-FRAMES:]
+        self.frames += 1
+        if self.frames % EVERY == 0:
+            pixels = np.array(list(chain.from_iterable(self.pairs))).reshape(-1, 2, 2)
             self._judge(*((pixels - camera.centre) / camera.focal).transpose(1, 0, 2))
 
     def _meet(self, projected: Floats, flat: Floats) -> None:
         mine, theirs = (r[(r[:, SCORE] >= 0.5) & r[:, DRAWN].any(1)] for r in (projected, flat))
         if (alike := mine[:, LABEL, None] == theirs[:, LABEL]).any():
             near = overlaps(mine[:, DRAWN], theirs[:, DRAWN]) >= LEAST_AFFINITY
-            self._met.append(bool((near & alike).any()))
-            self._matched += self._met[-1]
-            self._missed += not self._met[-1]
+            self.met = [*self.met, bool((near & alike).any())][-LATELY:]
+            self.matched += self.met[-1]
+            self.missed += not self.met[-1]
 
     def _judge(self, mine: Floats, theirs: Floats) -> None:
         rolled = theirs + np.radians(ROLLS_DEG)[:, None, None] * theirs[:, ::-1] * (-1, 1)

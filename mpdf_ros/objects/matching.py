@@ -6,24 +6,18 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from mpdf_ros.core.arrays import Floats, Integers
-from mpdf_ros.objects.geometry import nearness, overlaps
-from mpdf_ros.objects.sightings import BOX, LABEL, POSED, SOLID, WIDTH, Sightings
-from mpdf_ros.twins import compiled
+from mpdf_ros.kernels import boxes
+from mpdf_ros.kernels.boxes import WIDTH
+from mpdf_ros.objects.geometry import REACH_M
+from mpdf_ros.objects.sightings import Sightings
 
 LEAST_AFFINITY = 0.3
 OTHER_LABEL = 0.5
 """The affinity of two sightings that differ in label is scaled by this."""
 
 
-@compiled
 def affinities(rows: Floats, others: Floats, other_label: float) -> Floats:
-    """(n, m) Nearness on the ground where both have a solid, and else overlap in the image."""
-    found = overlaps(rows[:, BOX], others[:, BOX])
-    if np.count_nonzero(others[:, POSED]) and np.count_nonzero(rows[:, POSED]):
-        posed = rows[:, POSED, None] * others[:, POSED] > 0
-        found = np.where(posed, nearness(rows[:, SOLID], others[:, SOLID]), found)
-    found[rows[:, LABEL, None] != others[:, LABEL]] *= other_label
-    return found
+    return boxes.affinities(rows, others, other_label, REACH_M)
 
 
 def least_hit(truth: Sightings) -> float:
@@ -38,24 +32,30 @@ def assign(merits: Floats) -> tuple[Integers, Integers]:
     return rows[paired], columns[paired]
 
 
-@compiled
 def match(seen: Sequence[tuple[int, Floats]], channels: int) -> tuple[Floats, Integers]:
     """Assign each channel's rows in turn to the objects so far, and make objects of the rest.
 
     Gives (K, channels, WIDTH) what each channel saw of each object, and (K, channels) which of its
     rows that was, or -1. Adding a channel at the end leaves the objects in their places.
     """
-    first, found = np.empty((0, WIDTH)), []
-    for _, rows in seen:
-        merits = affinities(rows, first, OTHER_LABEL)
-        paired, objects = assign(merits * (merits >= LEAST_AFFINITY))
-        places = np.full(len(rows), -1)
-        places[paired] = objects
-        new = np.flatnonzero(places < 0)
-        places[new] = len(first) + np.arange(len(new))
-        first = np.concatenate((first, rows[new]))
-        found.append(places)
-    table, numbers = np.zeros((len(first), channels, WIDTH)), np.full((len(first), channels), -1)
-    for (channel, rows), places in zip(seen, found, strict=True):
-        table[places, channel], numbers[places, channel] = rows, np.arange(len(rows))
+    every = np.concatenate([np.empty((0, WIDTH)), *(rows for _, rows in seen)])
+    firsts: list[int] = []
+    """The row in `every` that began each object."""
+    cells: list[tuple[int, int, int]] = []
+    for channel, rows in seen:
+        places = {}
+        if firsts and len(rows):
+            merits = affinities(rows, every[firsts], OTHER_LABEL)
+            merits[merits < LEAST_AFFINITY] = 0
+            pairs = zip(*map(np.ndarray.tolist, linear_sum_assignment(merits, True)), strict=True)
+            places = {row: place for row, place in pairs if merits.item(row, place)}
+        for row in range(len(rows)):
+            if row not in places:
+                places[row] = len(firsts)
+                firsts.append(len(cells))
+            cells.append((places[row], channel, row))
+    shape = len(firsts), channels
+    table, numbers = np.zeros((*shape, WIDTH)), np.full(shape, -1)
+    objects, columns, own = np.array(cells, np.int64).reshape(-1, 3).T
+    table[objects, columns], numbers[objects, columns] = every, own
     return table, numbers

@@ -6,21 +6,25 @@ from mpdf_ros.adapters.detections import FRACTIONS
 from mpdf_ros.config.objects import ObjectsConfig, SeeingConfig, ViewConfig
 from mpdf_ros.core.arrays import Flags, Floats
 from mpdf_ros.core.events import Detections
-from mpdf_ros.objects.geometry import CENTRE, SIZE, TURN, moved, project, sides, turned
-from mpdf_ros.objects.rig import Camera, Rig
-from mpdf_ros.objects.sightings import (
+from mpdf_ros.kernels.boxes import (
     BOX,
     BOXED,
+    CENTRE,
     DRAWN,
     LABEL,
     POSED,
     SCORE,
+    SIZE,
     SOLID,
+    TURN,
     WIDTH,
-    Sightings,
-    labels_of,
+    moved,
+    project,
+    sides,
 )
-from mpdf_ros.twins import compiled
+from mpdf_ros.objects.geometry import NEAREST_M, turned
+from mpdf_ros.objects.rig import Camera, Rig
+from mpdf_ros.objects.sightings import Sightings, labels_of
 
 OVERHANG = 1.25
 """A tracker's box may reach this far, as a share of the image, when its object leaves."""
@@ -147,7 +151,7 @@ class Detector:
         if transform is None:
             self.trouble = self._rig.missing(frame, camera.frame)
             return None
-        boxes, behind = project(solids, transform, camera.projection, camera.limits)
+        boxes, behind = project(solids, transform, camera.projection, camera.limits, NEAREST_M)
         rows[:, BOX] = rows[:, DRAWN] = boxes
         rows[:, BOXED] = boxes[:, 3] > 0
         return behind
@@ -167,7 +171,6 @@ class Detector:
         return points[:, [2, 0]] * (1, -1) if optical else points[:, :2]
 
 
-@compiled
 def rows_of(event: Detections) -> Floats:
     """In the message's own coordinates. An orientation that was left at zero means none."""
     rows = np.zeros((len(event.labels), WIDTH))
@@ -183,7 +186,6 @@ def rows_of(event: Detections) -> Floats:
     return rows
 
 
-@compiled
 def recognisable(places: Floats, knows: Flags, in_image: bool, in_space: bool) -> Flags:
     """(K,) Whether each has a known label, and a box or a solid where the detector looks."""
     placed = in_image * places[:, BOXED] + in_space * places[:, POSED] > 0

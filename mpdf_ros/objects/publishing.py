@@ -6,40 +6,56 @@ from operator import attrgetter
 import numpy as np
 
 from mpdf_ros.core.arrays import Floats
+from mpdf_ros.core.deliberation import Deliberation
 from mpdf_ros.core.effects import Decision, Status
-from mpdf_ros.objects.frame import Frame
+from mpdf_ros.core.subject import Subject
+from mpdf_ros.kernels.boxes import BOX, BOXED, POSED, SOLID
+from mpdf_ros.objects.frame import Frame, frame_of, leading
 from mpdf_ros.objects.fusion import Fusion
 from mpdf_ros.objects.geometry import footprints
 from mpdf_ros.objects.results import FrameDecision, FusedObject
-from mpdf_ros.objects.sightings import BOX, BOXED, POSED, SOLID
-from mpdf_ros.twins import compiled
+
+_UNHELD = Subject("", [], 0)
+"""No veto or operator holds an object: they hold the zone."""
 
 
-def frame_decision(zone: Decision, frame: Frame, fusion: Fusion) -> tuple[FrameDecision, list[int]]:
-    """Also gives the id of each of the frame's objects."""
-    ids, statuses = _name(frame, fusion), _statuses(frame, fusion, zone.decided_ns)
-    objects = objects_of(frame, fusion, _places(frame, fusion), ids, statuses)
+def frame_decision(zone: Decision, settled: Deliberation, fusion: Fusion) -> FrameDecision:
+    frame, scenery = frame_of(settled), fusion.scenery
+    known = frame.tracks.ids.tolist()
+    for row in frame.recalled.tolist():
+        frame.ids.append(scenery.next_id if row < 0 else known[row])
+        scenery.next_id += row < 0
+    objects = _objects(frame, fusion, settled.votes, _statuses(settled, fusion, zone.decided_ns))
     objects.sort(key=attrgetter("confidence"), reverse=True)
-    fields, names = dict(vars(zone)), fusion.names[: fusion.count]
-    fields["heard"] = tuple([names[channel] for channel in frame.seen if channel < fusion.count])
-    if frame.heard.tobytes() != frame.voting.tobytes():
-        fields["conceded"] = tuple(compress(names, (frame.heard != frame.voting).any(0)))
-    decision = FrameDecision(
+    fields = dict(vars(zone))
+    fields["heard"] = tuple([fusion.names[c] for c in frame.seen if c < fusion.count])
+    return FrameDecision(
         **fields,
         objects=tuple([found for found in objects if found.box]),
         off_image=tuple([found for found in objects if not found.box]),
         image_frame=fusion.rig.image_frame,
         pose_frame=fusion.rig.frame,
     )
-    return decision, ids
 
 
-def _name(frame: Frame, fusion: Fusion) -> list[int]:
-    known, ids = frame.tracks.ids.tolist(), []
-    for row in frame.recalled.tolist():
-        ids.append(fusion.next_id if row < 0 else known[row])
-        fusion.next_id += row < 0
-    return ids
+def object_decision(whole: Decision, settled: Deliberation, place: int, fusion: Fusion) -> Decision:
+    """The decision on one object's own question."""
+    case, vote, names = settled.cases[place], settled.votes[place], fusion.names[: fusion.count]
+    verdict = fusion.guard.judge(
+        _UNHELD, case, vote, fusion.agents.model.verified, whole.decided_ns
+    )
+    return Decision(
+        whole.stamp_ns,
+        whole.decided_ns,
+        whole.valid_until_ns,
+        **verdict._asdict(),
+        probabilities=tuple(vote.tolist()),
+        heard=tuple(compress(names, case.heard.reshape(2, -1).max(0).tolist())),
+        refined=whole.refined,
+        conceded=tuple(names[source] for source in settled.conceded.get(place, ())),
+        rounds=whole.rounds,
+        subject=str(frame_of(settled).ids[place]),
+    )
 
 
 def _places(frame: Frame, fusion: Fusion) -> Floats:
@@ -51,32 +67,36 @@ def _places(frame: Frame, fusion: Fusion) -> Floats:
     return places
 
 
-def _statuses(frame: Frame, fusion: Fusion, now_ns: int) -> list[Status]:
+def _statuses(settled: Deliberation, fusion: Fusion, now_ns: int) -> list[Status]:
     abstention, verified = fusion.guard.config.abstention, fusion.agents.model.verified
     if abstention.max_error is None and not abstention.min_confidence:
-        return ["decided"] * len(frame.votes)
+        return ["decided"] * len(settled.votes)
     return [
-        fusion.guard.judge(frame.case(place), vote, verified, now_ns).status
-        for place, vote in enumerate(frame.votes)
+        fusion.guard.judge(_UNHELD, settled.cases[place], vote, verified, now_ns).status
+        for place, vote in enumerate(settled.votes)
     ]
 
 
-@compiled
-def objects_of(
-    frame: Frame, fusion: Fusion, places: Floats, ids: list[int], statuses: list[Status]
+def _objects(
+    frame: Frame, fusion: Fusion, votes: Floats, statuses: list[Status]
 ) -> list[FusedObject]:
-    saw, heard = frame.evidence.saw, frame.heard.copy()
+    saw, heard, names = frame.evidence.saw, frame.heard.copy(), fusion.names
     heard[:, fusion.track_channel] = False
+    labels, confidences = leading(votes)
+    columns = _places(frame, fusion), labels, confidences, heard & saw, heard > saw
+    rows = zip(frame.ids, statuses, *(column.tolist() for column in columns), strict=True)
     return [
         FusedObject(
-            fusion.labels[frame.labels[place]],
-            float(frame.confidences[place]),
+            fusion.labels[label],
+            confidence,
             tuple(row[BOX]) if row[BOXED] else None,
             tuple(row[SOLID]) if row[POSED] else None,
-            ids[place],
-            statuses[place],
-            tuple(compress(fusion.names, heard[place] & saw[place])),
-            tuple(compress(fusion.names, heard[place] & ~saw[place])),
+            number,
+            status,
+            tuple(compress(names, seen_by)),
+            tuple(compress(names, missed_by)),
         )
-        for place, row in compress(enumerate(places.tolist()), frame.asked)
+        for number, status, row, label, confidence, seen_by, missed_by in compress(
+            rows, frame.asked.tolist()
+        )
     ]

@@ -47,7 +47,7 @@ class Remarks:
             notices += self._in_time(key, "elsewhere", reason, watch)
         return notices
 
-    def source_trouble(self, name: str) -> tuple[str, str] | None:
+    def trouble(self, name: str) -> tuple[str, str] | None:
         """The state of a source that is not in its place, or whose refinement is not, and why."""
         keys = f"sources.{name}", f"sources.{name}.refine"
         return next(
@@ -60,7 +60,7 @@ class Remarks:
             return "unplaced", trouble
         if (
             key in fusion.channels
-            and not (alignment := fusion.alignments[fusion.channels[key]]).in_line
+            and not (alignment := fusion.scenery.alignments[fusion.channels[key]]).in_line
         ):
             return "misaligned", alignment.reason
         return None

@@ -1,5 +1,7 @@
 """Where the sensors stand on the robot, and how the camera draws what is before it."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -22,6 +24,17 @@ class Camera:
         """(..., 3) The point at a depth of 1 m behind each (..., 2) pixel."""
         across = (pixels - self.centre) / self.focal
         return np.concatenate((across, np.ones_like(across[..., :1])), -1)
+
+
+@dataclass(frozen=True)
+class Mounting:
+    """What messages have told a rig."""
+
+    model: CameraModel | None
+    parents: dict[str, tuple[str, Floats]]
+    frame: str
+    has_image: bool
+    image_frame: str
 
 
 class Rig:
@@ -49,6 +62,16 @@ class Rig:
     @property
     def limits(self) -> Floats | None:
         return self.camera.limits if self.camera else None
+
+    def mounting(self) -> Mounting:
+        names = self.frame, self.has_image, self.image_frame
+        return Mounting(self._model, self._frames.parents, *names)
+
+    def resume(self, mounting: Mounting) -> None:
+        self._model, self._frames.parents = mounting.model, mounting.parents
+        self.frame, self.has_image = mounting.frame, mounting.has_image
+        self.image_frame = mounting.image_frame
+        self._mount_camera()
 
     def set_camera(self, model: CameraModel) -> str:
         """Returns what is wrong with it, if it cannot be used."""

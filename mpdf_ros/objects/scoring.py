@@ -7,15 +7,13 @@ online Newton steps, so that a few labelled frames already move it a long way. T
 error of the vote, not of the opinion alone: what all sources know is then counted once.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
 
 from mpdf_ros.core.arrays import Flags, Floats, Integers, Learned
-from mpdf_ros.objects.geometry import overlaps, sides
-from mpdf_ros.objects.sightings import BOX, BOXED, LABEL, SCORE, SOLID
-from mpdf_ros.twins import compiled
+from mpdf_ros.kernels.boxes import BOX, BOXED, LABEL, SCORE, SOLID, overlaps, sides
 
 BANDS = np.arange(4.0, 10.0)
 """log2 of a height in pixels, from 16 to 512. An object between two bands belongs to both."""
@@ -36,8 +34,7 @@ SHARE = 0.5
 """Of a full step, since all channels correct the same error at once."""
 
 
-@dataclass(frozen=True, eq=False)
-class Evidence:
+class Evidence(NamedTuple):
     """What the opinions of a frame were made from. Each is (K, channels, ...)."""
 
     labels: Integers
@@ -54,7 +51,6 @@ class Scoring:
         self._channels = np.arange(channels)
         self._missed = np.where(self._channels == tracks, IF_NEW, AFTER_A_MISS)
 
-    @compiled
     def evidence(self, table: Floats, places: Floats) -> Evidence:
         scores = table[..., SCORE]
         saw = scores > 0
@@ -69,7 +65,6 @@ class Scoring:
         features[..., 4:] = np.maximum(1 - np.abs(sizes[:, None, None] - BANDS), 0)
         return Evidence(labels, saw, priors, features)
 
-    @compiled
     def opinions(self, evidence: Evidence, heard: Flags) -> Floats:
         """(K, channels, C) Each is split between its label and "nothing there", which is last."""
         weights = self._weights[self._channels, evidence.labels, evidence.saw.view(np.int8)]

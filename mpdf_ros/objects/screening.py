@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import TypeVar
 
 from mpdf_ros.core.events import Detections
-from mpdf_ros.twins import compiled
 
 MOST_DETECTIONS = 1000
 FAR = 1e6
@@ -37,7 +36,6 @@ def screened(event: Detections, labels: int) -> Detections | None:
     return _select(replace(event, skipped=skipped), [i for i, f in enumerate(faults) if not f])
 
 
-@compiled
 def is_sound(event: Detections, labels: int) -> bool:
     """Whether its fields agree, and there is nothing to mend."""
     return (

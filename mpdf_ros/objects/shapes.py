@@ -3,9 +3,8 @@
 import numpy as np
 
 from mpdf_ros.core.arrays import Flags, Floats, Integers, Learned
-from mpdf_ros.objects.geometry import TURN, sides
-from mpdf_ros.objects.sightings import BOX, BOXED, DRAWN, LABEL, POSED, SCORE, SOLID, labels_of
-from mpdf_ros.twins import compiled
+from mpdf_ros.kernels.boxes import BOX, BOXED, DRAWN, LABEL, POSED, SCORE, SOLID, fuse, sides
+from mpdf_ros.objects.sightings import labels_of
 
 PRIOR_COUNT = 20.0
 MOST_COUNT = 2000.0
@@ -28,35 +27,16 @@ class Shapes:
         self._counts = np.full((channels, labels, 2), PRIOR_COUNT)
         self._channels = np.arange(channels)
 
-    @compiled
     def correct(self, channel: int, rows: Floats) -> None:
         """Take the channel's usual error off its boxes."""
         boxes = rows[:, BOX]
         boxes += self._bias[channel, labels_of(rows)] * sides(boxes)
 
-    @compiled
     def fuse(self, table: Floats, trust: Floats, limits: Floats | None) -> Floats:
-        """(K, WIDTH) One place for each object, from its channels' in proportion to `trust`.
-
-        Edges are weighted by score over variance. A solid is the best-scoring one's, moved to the
-        weighted mean of all. Boxes are cut to the `limits` of the image, if those are known.
-        """
-        weights = table[..., SCORE] * trust
-        places: Floats = table[np.arange(len(table)), weights.argmax(1)]
-        posed = table[..., POSED]
-        edges = (weights * table[..., BOXED] * (1 - (1 - PROJECTED) * posed))[..., None]
-        edges = edges / self._variance[self._channels, labels_of(table)]
-        total = edges.sum(1)
-        places[:, BOX] = (edges * table[..., BOX]).sum(1) / (total + 1e-300)
+        """(K, WIDTH) One place for each object, cut to the `limits` of the image if it has any."""
+        places = fuse(table, trust, self._variance, PROJECTED)
         if limits is not None:
-            places[:, BOX] = places[:, BOX].clip(0, limits)
-        places[:, BOXED] = total[:, 0] > 0
-        weights *= posed
-        best = table[np.arange(len(table)), weights.argmax(1)]
-        places[:, POSED], places[:, SOLID] = best[:, POSED], best[:, SOLID]
-        shares = weights / (weights.sum(1, keepdims=True) + 1e-300)
-        mean = (shares[:, None] @ table[..., SOLID])[:, 0]
-        places[:, SOLID][:, : TURN.start] = mean[:, : TURN.start]
+            np.minimum(np.maximum(places[:, BOX], 0), limits, out=places[:, BOX])
         return places
 
     def learn(self, table: Floats, boxes: Floats, teaching: Flags) -> None:

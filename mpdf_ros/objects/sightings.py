@@ -1,26 +1,16 @@
-"""Detections in the spaces that all sources share: the image, and the frame of the poses.
-
-Whatever has a place is a row of numbers with these columns, all zero where there is nothing.
-"""
+"""Detections in the spaces that all sources share: the image, and the frame of the poses."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from mpdf_ros.core.arrays import Floats, Integers
-
-SCORE, LABEL, BOXED, POSED = range(4)
-"""`BOXED` is 1 if it has a box in the image, and `POSED` if it has a solid."""
-BOX = slice(4, 8)
-SOLID = slice(8, 18)
-DRAWN = slice(18, 22)
-"""The box as its source drew it, before its usual error was taken off."""
-WIDTH = 22
+from mpdf_ros.kernels.boxes import BOX, BOXED, DRAWN, LABEL
 
 
 @dataclass(frozen=True, eq=False)
 class Sightings:
-    """What one message saw."""
+    """What one message saw, as rows of `kernels.boxes`."""
 
     rows: Floats
     solid: bool

@@ -1,10 +1,11 @@
 """The last frame's objects, carried forward to speak in the next like one more source."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from mpdf_ros.core.arrays import Flags, Floats, Integers
-from mpdf_ros.objects.sightings import BOX, BOXED, POSED, SCORE, SOLID, WIDTH
-from mpdf_ros.twins import compiled
+from mpdf_ros.kernels.boxes import BOX, BOXED, POSED, SCORE, SOLID, WIDTH
 
 LONGEST_GAP_NS = 500_000_000
 MOST_KEPT = 200
@@ -19,8 +20,17 @@ _MOVING = np.zeros(WIDTH)
 _MOVING[BOX] = _MOVING[SOLID.start : SOLID.start + 2] = 1
 
 
+@dataclass(eq=False, init=False)
 class Tracks:
     """A value: each frame makes the next one, so frames that overlap in time do not interfere."""
+
+    stamp_ns: int
+    ids: Integers
+    rows: Floats
+    velocities: Floats
+    unseen: Integers
+    lasting: Flags
+    """Whether each makes an object of its own, if nothing matches it."""
 
     def __init__(self, stamp_ns: int = 0, count: int = 0) -> None:
         self.stamp_ns = stamp_ns
@@ -29,18 +39,13 @@ class Tracks:
         self.velocities = np.zeros((count, WIDTH))
         self.unseen = np.zeros(count, np.int64)
         self.lasting = np.zeros(count, bool)
-        """Whether each makes an object of its own, if nothing matches it."""
 
     def predict(self, stamp_ns: int) -> Floats | None:
         """Its rows at that instant. None if it is too long ago to say."""
         gap_ns = stamp_ns - self.stamp_ns
         if not (self.stamp_ns and 0 < gap_ns <= LONGEST_GAP_NS):
             return None
-        return self._moved(gap_ns / 1e9)
-
-    @compiled
-    def _moved(self, gap_s: float) -> Floats:
-        rows = self.rows + self.velocities * gap_s
+        rows = self.rows + self.velocities * (gap_ns / 1e9)
         boxes = rows[:, BOX]
         np.maximum(boxes[:, 2:], boxes[:, :2], out=boxes[:, 2:])  # it cannot shrink inside out
         return rows

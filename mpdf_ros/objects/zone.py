@@ -4,9 +4,9 @@ import numpy as np
 
 from mpdf_ros.config.objects import ObjectsConfig
 from mpdf_ros.core.arrays import Flags, Floats
+from mpdf_ros.kernels.boxes import BOX, BOXED, POSED, SOLID
 from mpdf_ros.objects.geometry import footprints, outlines, touch
 from mpdf_ros.objects.rig import Camera, Rig
-from mpdf_ros.objects.sightings import BOX, BOXED, POSED, SOLID
 
 HORIZON_M = 1e4
 CUT_OFF = 0.98

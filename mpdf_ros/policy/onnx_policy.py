@@ -10,6 +10,7 @@ from mpdf_ros.config.perception import ExecutionConfig
 from mpdf_ros.config.schema import MAX_SOURCES
 from mpdf_ros.core.arrays import Floats
 from mpdf_ros.core.record import Action
+from mpdf_ros.core.subject import MOST_SUBJECTS
 from mpdf_ros.core.views import FEATURE_VERSION, FEATURES
 from mpdf_ros.errors import InputError
 from mpdf_ros.inference import Feed, Model
@@ -36,7 +37,12 @@ class OnnxPolicy:
             raise InputError(f"the policy {path} does not give three finite scores for each agent")
 
     def scores(self, views: Floats) -> Floats:
-        return self.model.run({INPUT: views.astype(np.float32)}, OUTPUT).astype(np.float64)
+        batch = np.ascontiguousarray(views, np.float32).reshape(-1, *views.shape[-2:])
+        if self._takes_batches:
+            scores = self.model.run({INPUT: batch}, OUTPUT)
+        else:  # a file from release 0.1 takes one case at a time
+            scores = np.array([self.model.run({INPUT: case}, OUTPUT) for case in batch])
+        return scores.astype(np.float64) if views.ndim == 3 else scores[0].astype(np.float64)
 
     def _examples(self, session: Any) -> Iterator[Feed]:
         version = session.get_modelmeta().custom_metadata_map.get(VERSION_KEY)
@@ -47,5 +53,7 @@ class OnnxPolicy:
                 f"{self._path} was trained on feature version {version}, and this release gives "
                 f"version {FEATURE_VERSION}; train it again with 'mpdf train'"
             )
-        for agents in (1, MAX_SOURCES):
-            yield {INPUT: np.full((agents, len(FEATURES)), 0.5, np.float32)}
+        self._takes_batches = len(session.get_inputs()[0].shape) == 3
+        for cases, agents in (1, 1), (MOST_SUBJECTS, MAX_SOURCES):
+            batch = np.full((cases, agents, len(FEATURES)), 0.5, np.float32)
+            yield {INPUT: batch if self._takes_batches else batch[0]}

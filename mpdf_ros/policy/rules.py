@@ -7,7 +7,7 @@ import numpy as np
 
 from mpdf_ros.core.agents import FAILING
 from mpdf_ros.core.arrays import Floats
-from mpdf_ros.core.budget import HIGHEST_PRICE
+from mpdf_ros.core.budget import ANY_PRICE
 from mpdf_ros.core.record import Action
 from mpdf_ros.core.views import COLUMN
 
@@ -26,23 +26,23 @@ class Rule:
         return self.name
 
     def scores(self, views: Floats) -> Floats:
-        scores = np.zeros((len(views), len(Action)))
-        scores[:, Action.REFINE] = self.bid(views)
-        scores[:, Action.CONCEDE] = 2 * (views[:, COLUMN["suspicion"]] > FAILING)
+        scores = np.zeros((*views.shape[:-1], len(Action)))
+        scores[..., Action.REFINE] = self.bid(views)
+        scores[..., Action.CONCEDE] = 2 * (views[..., COLUMN["suspicion"]] > FAILING)
         return scores
 
 
 def _doubt(views: Floats) -> Floats:
     """One minus the leading label's margin."""
-    return 1 - views[:, COLUMN["lead"]] + views[:, COLUMN["second"]]
+    return 1 - views[..., COLUMN["lead"]] + views[..., COLUMN["second"]]
 
 
 def _best_refiner_first(views: Floats) -> Floats:
-    return _doubt(views) * views[:, COLUMN["accuracy"]] ** 2
+    return _doubt(views) * views[..., COLUMN["accuracy"]] ** 2
 
 
 def _any_price(views: Floats) -> Floats:
-    return np.full(len(views), 100 * HIGHEST_PRICE)
+    return np.full(views.shape[:-1], ANY_PRICE)
 
 
 RULES = {

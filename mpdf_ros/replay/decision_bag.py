@@ -12,6 +12,7 @@ from mpdf_ros.objects.results import FrameDecision
 from mpdf_ros.replay.bag_writer import BagWriter, write_bag
 
 DECISION_TOPIC = "/arbiter/decision"
+SUBJECT_TOPIC = "/arbiter/subject_decision"
 LABEL_TOPIC = "/arbiter/label"
 _SAME_NAME = (
     *("status", "reason", "label", "leading", "confidence", "verified"),
@@ -34,6 +35,12 @@ def decision_bag(path: Path, config: Config) -> Iterator[Callable[[object], None
                 "labels": config.labels,
                 **{name: getattr(decision, name) for name in _SAME_NAME},
             }
+            if decision.subject:
+                named = {"subject": decision.subject, "decision": fields}
+                bag.write(
+                    SUBJECT_TOPIC, "mpdf_msgs/msg/SubjectDecision", decision.decided_ns, named
+                )
+                return
             bag.write(DECISION_TOPIC, "mpdf_msgs/msg/Decision", decision.decided_ns, fields)
             label = {"data": decision.label}
             bag.write(LABEL_TOPIC, "std_msgs/msg/String", decision.decided_ns, label)

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from mpdf_ros.core.arrays import Flags, Floats
+from mpdf_ros.kernels.boxes import BOXED, LABEL, SCORE
 from mpdf_ros.objects import GradedFrame
 from mpdf_ros.objects.matching import affinities, least_hit
 from mpdf_ros.objects.scoring import heights
-from mpdf_ros.objects.sightings import BOXED, LABEL, SCORE, Sightings, as_drawn, labels_of
+from mpdf_ros.objects.sightings import Sightings, as_drawn, labels_of
 from mpdf_ros.replay.calibration import calibration_error
 
 RECALL_POINTS = np.arange(1, 41) / 40

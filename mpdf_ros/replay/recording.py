@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mpdf_ros.config import Config
 from mpdf_ros.config.section import nanoseconds
-from mpdf_ros.core.arbiter import Arbiter
+from mpdf_ros.core.driving import Driven
 from mpdf_ros.core.events import (
     Answer,
     Detections,
@@ -91,7 +91,7 @@ class Recording:
             and self.config.model_dump(exclude=unused) == config.model_dump(exclude=unused)
         )
 
-    def runs(self, config: Config, policy: Policy) -> Iterator[tuple[Arbiter, Stream]]:
+    def runs(self, config: Config, policy: Policy) -> Iterator[tuple[Driven, Stream]]:
         """Arbiters to drive in turn: a journal's from their checkpoints, or else one fresh one."""
         if self.repeats(config):
             yield from ((segment.restore(policy), segment.events()) for segment in self.segments)

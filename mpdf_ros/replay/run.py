@@ -5,8 +5,7 @@ from itertools import chain
 from pathlib import Path
 
 from mpdf_ros.config import Config
-from mpdf_ros.core.arbiter import Arbiter
-from mpdf_ros.core.driving import Happening, drive
+from mpdf_ros.core.driving import Driven, Happening, drive
 from mpdf_ros.core.effects import Decision, Notice
 from mpdf_ros.core.events import Event
 from mpdf_ros.core.guard import SILENCE
@@ -15,7 +14,7 @@ from mpdf_ros.replay.ahead import ahead
 from mpdf_ros.replay.summary import Summary
 from mpdf_ros.storage.log import decision_log
 
-Run = tuple[Arbiter, Iterable[tuple[int, Event]]]
+Run = tuple[Driven, Iterable[tuple[int, Event]]]
 
 RUN_OUT_NS = 3_000_000_000
 
@@ -61,7 +60,7 @@ def _summary_for(config: Config) -> Summary:
 
 
 def replay(
-    arbiter: Arbiter,
+    arbiter: Driven,
     stream: Iterable[tuple[int, Event]],
     out: Path,
     live: bool = False,

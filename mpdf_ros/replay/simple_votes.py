@@ -27,4 +27,6 @@ class SimpleVotes:
         worth = np.array([record.worth for record in records])
         heard = np.array([record.case.heard for record in records])
         heard[:, self._count :] = False
-        return np.stack([vote.vote(opinions, worth, heard) for vote in self._votes], 1)
+        return np.stack(
+            [vote.vote(opinions, worth, heard[:, None])[:, 0] for vote in self._votes], 1
+        )

@@ -1,4 +1,4 @@
-"""The decision log: one JSON object on a line for each instant."""
+"""The decision log: one JSON object on a line for each instant and subject."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -21,6 +21,9 @@ def decision_log(path: Path, config: Config, policy: Policy) -> Iterator[Callabl
     with replacing(path) as file:
 
         def write(decision: Any) -> None:
-            file.write(encoder.encode(vars(decision) | origin).encode() + b"\n")
+            line = vars(decision) | origin
+            if not line["subject"]:
+                del line["subject"]
+            file.write(encoder.encode(line).encode() + b"\n")
 
         yield write

@@ -20,6 +20,7 @@ from mpdf_ros.config import Config
 from mpdf_ros.core.arrays import Axis, Floats, Learned
 from mpdf_ros.errors import InputError
 from mpdf_ros.storage.atomic import replacing
+from mpdf_ros.storage.migration import upgraded
 
 VERSION = 1
 KEY = "mpdf_state"
@@ -84,7 +85,7 @@ def read_state(path: Path) -> Snapshot:
     names = _names(header.sources, header.labels)
     if not all(_is_sound(array, names) for array in arrays.values()):
         raise DamagedStateError(f"{path} is damaged: an array has a wrong shape or number")
-    return Snapshot(header.sources, header.labels, arrays)
+    return Snapshot(header.sources, header.labels, upgraded(arrays))
 
 
 def restore(state: Snapshot, config: Config, arrays: Mapping[str, Learned]) -> list[str]:

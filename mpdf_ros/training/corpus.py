@@ -50,8 +50,9 @@ class Explorer:
 
     def scores(self, views: Floats) -> Floats:
         scores = RULES["cascade"].scores(views)
-        scores[:, Action.REFINE] += 2 * views[:, COLUMN["promise"]]
-        scores[:, Action.REFINE] *= np.exp(self._noise * self._rng.standard_normal(len(views)))
+        noise = self._rng.standard_normal(views.shape[:-1])
+        scores[..., Action.REFINE] += 2 * views[..., COLUMN["promise"]]
+        scores[..., Action.REFINE] *= np.exp(self._noise * noise)
         return scores
 
 
@@ -74,19 +75,26 @@ class _Witness(Agents):
         self.states: list[_State] = []
         self._looks = looks
 
-    def views(self, case: Case, voting: Flags, votes: Floats, may_refine: Flags) -> Floats:
-        views = super().views(case, voting, votes, may_refine)
+    def views(
+        self, cases: Case, voting: Flags, votes: Floats, without: Floats, may_refine: Flags
+    ) -> Floats:
+        views = super().views(cases, voting, votes, without, may_refine)
+        for k in range(len(views)):
+            self._note(cases[k], voting[k], np.vstack((votes[k], without[k])), views[k])
+        return views
+
+    def _note(self, case: Case, voting: Flags, votes: Floats, views: Floats) -> None:
         count, looks = len(self.names), self._looks(case)
-        able = np.flatnonzero(may_refine)
+        able = np.flatnonzero(views[:, COLUMN["may_refine"]])
         if not looks[0, able].any(1).all():
-            return views
+            return
         chosen = self.costs.stakes(votes).argmax(1)
         group = np.full((count, len(looks), len(Action)), chosen[0])
         agent = group.copy()
         said = case.opinions[np.arange(count) + count * voting[count:]].argmax(1)
         agent[..., Action.PERSIST] = agent[..., Action.REFINE] = said[:, None]
         # An action that the rules forbid comes to the same as persisting.
-        leaves = self.may_concede(case, voting) & (voting[:count].sum() > 1)
+        leaves = self.may_concede(case[None], voting[None])[0] & (voting[:count].sum() > 1)
         group[..., Action.CONCEDE] = np.where(leaves, chosen[1:], chosen[0])[:, None]
         agent[..., Action.CONCEDE] = np.where(leaves, chosen[1:], said)[:, None]
         masks = voting | np.eye(2 * count, dtype=bool)[count + able]
@@ -99,7 +107,6 @@ class _Witness(Agents):
             group[able, draw, Action.REFINE] = self.costs.stakes(after).argmax(1)
             agent[able, draw, Action.REFINE] = look[able].argmax(1)
         self.states.append(_State(case.stamp_ns, views, group, agent, chosen[1:]))
-        return views
 
 
 def collect(

@@ -45,11 +45,11 @@ def export(network: torch.nn.Module, samples: list[Floats], metadata: dict[str, 
         warnings.simplefilter("ignore")  # the newer exporter cannot go down to opset 17
         torch.onnx.export(
             network,
-            (torch.zeros(3, len(FEATURES)),),
+            (torch.zeros(2, 3, len(FEATURES)),),
             traced,  # type: ignore[arg-type]
             input_names=[INPUT],
             output_names=[OUTPUT],
-            dynamic_axes={INPUT: {0: "agents"}, OUTPUT: {0: "agents"}},
+            dynamic_axes={name: {0: "cases", 1: "agents"} for name in (INPUT, OUTPUT)},
             opset_version=OPSET,
             dynamo=False,
         )

@@ -25,7 +25,7 @@ class Wishes:
     stepwise, eager = False, True
 
     def scores(self, views):
-        return np.broadcast_to(np.array(self.wishes, float), (len(views), 3))
+        return np.broadcast_to(np.array(self.wishes, float), (*views.shape[:2], 3)).copy()
 
 
 def test_refinement_overturns_a_split_vote():

@@ -93,9 +93,9 @@ def test_python_must_be_that_of_the_distribution():
 
 
 def test_a_core_that_was_not_compiled_gets_the_way_to_compile_it(monkeypatch):
-    monkeypatch.setattr("mpdf_ros.twins.WHY_NOT", "")
+    monkeypatch.setattr("mpdf_ros.kernels.WHY_NOT", "")
     assert install.check_core(Host()).level == "ok"
-    monkeypatch.setattr("mpdf_ros.twins.WHY_NOT", "it was not compiled at install")
+    monkeypatch.setattr("mpdf_ros.kernels.WHY_NOT", "it was not compiled at install")
     found = install.check_core(Host("jazzy"))
     assert found.level == "warn"
     assert all(word in found.text for word in ("not compiled", "g++", "jazzy.txt", "colcon build"))

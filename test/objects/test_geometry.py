@@ -2,28 +2,29 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from mpdf_ros.kernels import boxes as kernels
+from mpdf_ros.kernels.boxes import BOX, SCORE, WIDTH
 from mpdf_ros.objects import geometry
 from mpdf_ros.objects.matching import match
-from mpdf_ros.objects.sightings import BOX, SCORE, WIDTH
 
 L_SHAPE = np.array([(0, 0), (4, 0), (4, 1), (1, 1), (1, 4), (0, 4)], float)
 
 
 def test_overlap_is_intersection_over_union():
     others = np.array([[0, 0, 2, 2], [1, 0, 3, 2], [5, 5, 6, 6], [0, 0, 0, 0]], float)
-    assert geometry.overlaps(others[:1], others)[0] == pytest.approx([1, 1 / 3, 0, 0])
+    assert kernels.overlaps(others[:1], others)[0] == pytest.approx([1, 1 / 3, 0, 0])
 
 
 def test_corners_turn_as_scipy_turns_them():
     turn = Rotation.from_euler("xyz", [20, -35, 110], degrees=True)
-    found = geometry.corners(np.array([[1, 2, 3, 4, 2, 1, *turn.as_quat()]]))[0]
+    found = kernels.corners(np.array([[1, 2, 3, 4, 2, 1, *turn.as_quat()]]))[0]
     assert found[7] == pytest.approx(turn.apply([2, 1, 0.5]) + np.array([1, 2, 3]))
 
 
 def test_a_solid_that_reaches_behind_the_camera_stays_on_its_own_side():
     projection = np.array([[500, 0, 480, 0], [0, 500, 240, 0], [0, 0, 1, 0]], float)
     solids = np.array([[2, 0, z, 2, 2, 8, 0, 0, 0, 1] for z in (1, -1)], float)
-    boxes, behind = geometry.project(solids, np.eye(4), projection, np.array([960.0, 480] * 2))
+    boxes, behind = kernels.project(solids, np.eye(4), projection, np.array([960.0, 480] * 2), 0.1)
     assert boxes.ravel() == pytest.approx([580, 0, 960, 480, 0, 0, 0, 0])
     assert behind.tolist() == [False, True]
 

@@ -100,7 +100,7 @@ def test_repeated_labels_grade_nothing_more():
 
 def test_with_no_outcomes_the_vote_is_not_needlessly_unsure():
     arbiter, _ = restarted(None)
-    arbiter.frame_learner.learns = False
+    arbiter.learner.objects.learns = False
     assert Run(timed(street(100)), arbiter=arbiter).tally().score(None).calibration_error < 0.12
 
 

@@ -1,26 +1,32 @@
+import io
 import random
 import time
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from mpdf_ros.config import Config, config_hash
+from mpdf_ros.config import Config, config_hash, load_config
 from mpdf_ros.core import events
 from mpdf_ros.core.arbiter import Arbiter
 from mpdf_ros.core.driving import drive
 from mpdf_ros.core.effects import Decision
 from mpdf_ros.errors import InputError
+from mpdf_ros.objects import make_arbiter
 from mpdf_ros.policy import load_policy
+from mpdf_ros.replay.events import bag_events
 from mpdf_ros.storage.journal import (
     JournalWriter,
     checkpoint,
-    forking,
     frames,
     is_journal,
     open_journal,
     writer,
 )
+from mpdf_ros.training.simulator import Run, with_fault
+from support.opinions import world
+from support.scenario import Scene
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "version_1.journal"
 POLICY = load_policy("cascade")
@@ -113,37 +119,60 @@ def test_it_stays_within_its_bound_and_each_slice_replays_exactly_alone(tmp_path
     assert (tmp_path / "notes.journal").read_text() == "not ours"
 
 
-def test_a_checkpoint_after_any_event_continues_exactly():
-    timed = list(stream(25))
-    arbiter, copies, expected = Arbiter(CONFIG, POLICY), {}, []
+def stored(arbiter):
+    return frames.unpack(io.BytesIO(checkpoint.Checkpoint(arbiter).packed()))
+
+
+def decisions_after_checkpoints(config, timed, places):
+    """Checks that a copy from each of these places goes on exactly, and gives the copies."""
+    arbiter, copies, expected = make_arbiter(config, POLICY), {}, []
     for place, (now, event) in enumerate(timed):
-        if 120 <= place < 130:
-            copies[place] = checkpoint.load(checkpoint.dump(arbiter, POLICY), POLICY)
+        if place in places and not arbiter.deliberating:
+            copies[place] = make_arbiter(arbiter.config, POLICY)
+            assert checkpoint.restore(stored(arbiter), copies[place])
         expected.append([e for e in arbiter.handle(event, now) if isinstance(e, Decision)])
-    assert any(copy.busy for copy in copies.values())
+        arbiter.reflect()
+    busy = [copy.busy for copy in copies.values()]
     for place, copy in copies.items():
         found = [d for d in drive(copy, timed[place:], live=True) if isinstance(d, Decision)]
         assert found == [decision for step in expected[place:] for decision in step]
+        for name, array in arbiter.arrays(everything=True).items():
+            np.testing.assert_array_equal(copy.arrays(everything=True)[name].values, array.values)
+    return busy
 
 
-def test_a_checkpoint_keeps_views_and_sharing():
-    table = np.asfortranarray(np.arange(6.0).reshape(2, 3)).copy("F")
-    cell = [False]
-    loaded = checkpoint.load(checkpoint.dump([table[1, ::-1], table, cell, cell], None), None)
-    loaded[1][1, 0] = 9
-    assert loaded[0].tolist() == [5, 4, 9]
-    assert loaded[2] is loaded[3]
+def test_a_checkpoint_between_any_rounds_continues_exactly():
+    busy = decisions_after_checkpoints(CONFIG, list(stream(60)), range(240, 256))
+    assert any(busy) and not all(busy)
 
 
-@pytest.mark.parametrize("name", ["subprocess:Popen", "mpdf_ros.config.loader:Path"])
-def test_a_checkpoint_can_name_only_our_own_classes(name):
-    with pytest.raises(TypeError, match="no class of the core"):
-        checkpoint.load(["object", name, {}], None)
+@pytest.mark.parametrize("fault", ["frozen", "copy", "lagging", "wrong"])
+def test_a_checkpoint_keeps_memory_health_and_caution(fault):
+    rng = np.random.default_rng(1)
+    truth, first = world(0, 500, sources=4, labels=3, stay=25)
+    run = Run(truth, first, world(1, 500, 4, 3)[1][None], np.arange(500) % 3 == 0)
+    run = with_fault(run, rng, fault, [0], slice(250, None))
+    config = run.config(order=["label_0", "label_1", "label_2"], outcomes={"max_pending": 30})
+    timed = list(run.events(config))
+    assert decisions_after_checkpoints(config, timed, [int(0.8 * len(timed))])
 
 
-def test_a_checkpoint_can_bind_no_method_of_a_library():
-    with pytest.raises(ValueError, match="unknown tag"):
-        checkpoint.load(["method", checkpoint.dump(CONFIG, None), "parse_file"], None)
+def test_a_checkpoint_keeps_objects_with_their_tracks_and_labels(data):
+    config = load_config(data / "kitti" / "config.yaml")
+    timed = list(islice(bag_events(data / "kitti" / "bag", config), 700))
+    assert len(decisions_after_checkpoints(config, timed, range(500, 503))) == 3
+
+
+def test_rounds_that_never_pause_are_hurried_for_a_checkpoint(tmp_path):
+    scene = Scene({"sources.camera.refine.topic": "/r", "deliberation.refine_budget": 1})
+    scene.say(0, camera=(0.6, 0.4), lidar=(0.4, 0.6), sonar=(0.5, 0.5))
+    journal = JournalWriter(tmp_path, 10**6, pytest.fail)
+    asked = [journal.keep_up(scene.arbiter, 0) for _ in range(writer.MOST_WAITS + 1)]
+    assert asked.index(True) == writer.MOST_WAITS
+    scene.send(1, events.Tick(hurry=True))
+    assert not journal.keep_up(scene.arbiter, MS) and scene.at(0).decided_ns == MS
+    journal.close()
+    assert len(open_journal(tmp_path, pytest.fail)) == 1
 
 
 def test_a_restart_adds_a_segment_and_overwrites_nothing(tmp_path):
@@ -170,14 +199,6 @@ def test_past_its_queue_the_journal_says_so_and_leaves_no_hole(tmp_path, monkeyp
     journal.close()
     assert ["the disk does not keep up" in warning for warning in warnings] == [True]
     assert [now for now, _ in open_journal(tmp_path)[0].events()] == [now for now, _ in timed[:19]]
-
-
-def test_a_checkpoint_that_hangs_is_ended_and_reported(tmp_path, monkeypatch):
-    monkeypatch.setattr(forking, "LIMIT_S", 1)
-    monkeypatch.setattr(checkpoint, "dump", lambda *_: time.sleep(60))
-    warnings = []
-    assert len(write(tmp_path, 3, warn=warnings.append)) == 3
-    assert ["the checkpoint failed: Alarm clock" in warning for warning in warnings] == [True]
 
 
 def test_a_file_in_place_of_the_folder_is_refused_and_kept(tmp_path):
@@ -268,8 +289,8 @@ def test_another_build_starts_from_what_was_learned_and_says_so(tmp_path):
     write(tmp_path, 120)
     path = open_journal(tmp_path)[-1].path
     learned = open_journal(path)[0].restore(POLICY).arrays()
-    header, *rest = frames_of(path)
-    path.write_bytes(with_frames([{**header, "layout": "other"}, *rest]))
+    header, (head, *_), *rest = frames_of(path)
+    path.write_bytes(with_frames([header, [{**head, "version": 99}], *rest]))
     warnings = []
     arrays = open_journal(path, warnings.append)[0].restore(POLICY).arrays()
     assert "decisions may differ" in warnings[0]
@@ -281,15 +302,15 @@ def test_another_build_starts_from_what_was_learned_and_says_so(tmp_path):
 def test_another_build_is_named_once_for_a_whole_journal(tmp_path, monkeypatch):
     for _ in range(2):
         write(tmp_path, 2)
-    monkeypatch.setattr(checkpoint, "layout_digest", lambda: "other")
+    monkeypatch.setattr(checkpoint, "VERSION", 99)
     warnings = []
     assert [len(replayed(segment)) for segment in open_journal(tmp_path, warnings.append)] == [2, 2]
     assert len(warnings) == 1
 
 
 def test_a_newer_version_is_refused(segment_file):
-    segment_file.write_bytes(frames.MAGIC + b"\2")
-    with pytest.raises(InputError, match=r"version 2.*upgrade"):
+    segment_file.write_bytes(frames.MAGIC + b"\3")
+    with pytest.raises(InputError, match=r"version 3.*upgrade"):
         open_journal(segment_file)
 
 

@@ -65,13 +65,6 @@ def test_what_was_learned_survives_a_restart(taught, path):
     assert vote(arbiter) == pytest.approx(vote(taught))
 
 
-def test_sums_over_precedents_follow_those_that_were_loaded(taught):
-    loaded = fresh()
-    state.restore(state.snapshot(taught.config, taught.arrays()), loaded.config, loaded.arrays())
-    loaded.arrays()["beliefs.vote.taught.precedents.mass"].values[0] = 500
-    assert vote(loaded) == vote(taught)
-
-
 def test_state_follows_names_when_the_config_is_reordered(taught, path):
     arbiter = fresh("zxy", "cab")
     state.resume(path, arbiter.config, arbiter.arrays())

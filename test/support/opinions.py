@@ -1,11 +1,15 @@
 """Simulated opinions, and `Model` driven by them as the arbiter would."""
 
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
 
 from mpdf_ros.config import Config
 from mpdf_ros.config.loader import validate
 from mpdf_ros.core.case import Case, Grade
 from mpdf_ros.core.model import Model
+from mpdf_ros.core.record import Record
 
 
 def config_of(sources=3, labels=4, settings=None):
@@ -33,17 +37,17 @@ def case_of(first, stamp=0, refined=None):
     """A row of zeros is unheard."""
     first = np.array(first, float)
     opinions = np.concatenate([first, np.zeros_like(first) if refined is None else refined])
-    return Case(0, opinions, opinions.any(1), np.broadcast_to(stamp, len(first)))
+    return Case(0, opinions, opinions.any(1), tuple(np.broadcast_to(stamp, len(first)).tolist()))
 
 
 class Driven:
     def __init__(self, sources=3, labels=4, settings=None):
         self.config = config_of(sources, labels, settings)
         self.model = Model(self.config)
-        self.instant = 0
+        self.instant, self.last_vote = 0, None
 
     def vote(self, first, refined=None):
-        case = case_of(first, refined=refined)
+        case = replace(case_of(first, refined=refined), last_vote=self.last_vote)
         return self.model.vote(case, case.heard[None])[0]
 
     def play(self, opinions, truth=None, reportable=None, stamps=None):
@@ -54,11 +58,19 @@ class Driven:
         for t, first in enumerate(opinions):
             self.instant += 1
             case = case_of(first, self.instant if stamps is None else stamps[t])
-            votes.append(self.model.vote(case, case.heard[None]))
-            trace = self.model.observe(case, case.heard[None], votes[-1])
+            record, serial = self.decide(case)
+            votes.append(record.vote)
             if truth is not None and reportable[truth[t]]:
-                self.model.learn(trace, Grade(labels == truth[t], reportable, case.heard))
-        return np.concatenate(votes)
+                self.model.learn(record, serial, Grade(labels == truth[t], reportable, case.heard))
+        return np.array(votes)
+
+    def decide(self, case):
+        """Its record, with no more in it than the model reads, and its serial number."""
+        case = replace(case, last_vote=self.last_vote)
+        (vote,) = self.model.vote(case, case.heard[None])
+        self.last_vote = vote if self.model.remembers else None
+        record = Record(case, (), case.heard, SimpleNamespace(subject=""), vote, None, None)
+        return record, self.model.observe([record])
 
     @property
     def states(self):

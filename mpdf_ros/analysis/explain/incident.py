@@ -14,9 +14,9 @@ from mpdf_ros.analysis.text import clock
 from mpdf_ros.config import Config
 from mpdf_ros.config.keys import flatten
 from mpdf_ros.config.section import nanoseconds
-from mpdf_ros.core.arbiter import Arbiter
 from mpdf_ros.core.arrays import Floats
 from mpdf_ros.core.credit import Graded
+from mpdf_ros.core.driving import Driven
 from mpdf_ros.core.effects import Decision
 from mpdf_ros.core.events import Opinion, Refinement
 from mpdf_ros.core.model import Model
@@ -123,7 +123,7 @@ class _Search:
             )
         return self._best
 
-    def _watch(self, arbiter: Arbiter, stream: Stream) -> Stream:
+    def _watch(self, arbiter: Driven, stream: Stream) -> Stream:
         self._model = copy.deepcopy(arbiter.agents.model)
         for now_ns, event in stream:
             if isinstance(event, Opinion):
@@ -135,7 +135,7 @@ class _Search:
                 self._model = copy.deepcopy(arbiter.agents.model)
             yield now_ns, event
 
-    def _consider(self, record: Record, arbiter: Arbiter) -> None:
+    def _consider(self, record: Record, arbiter: Driven) -> None:
         decision = record.decision
         past_ns = self._odometer.past(self._moment, decision.stamp_ns)
         self._odometer.advance(decision.stamp_ns)

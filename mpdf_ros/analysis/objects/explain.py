@@ -11,8 +11,9 @@ from mpdf_ros.analysis.playback import Playback
 from mpdf_ros.analysis.text import clock, counted, listed, percent, say, say_points
 from mpdf_ros.config import Config, config_hash
 from mpdf_ros.errors import InputError
+from mpdf_ros.kernels.boxes import BOX, BOXED, SOLID
 from mpdf_ros.objects import FrameRecord, FusedObject, GradedFrame
-from mpdf_ros.objects.sightings import BOX, BOXED, SOLID, labels_of
+from mpdf_ros.objects.sightings import labels_of
 from mpdf_ros.replay.object_scores import hits
 
 MOST_TOLD = 12

@@ -12,8 +12,9 @@ from mpdf_ros.analysis.report.page import Origin, write_page
 from mpdf_ros.analysis.report.sweep import Sweep
 from mpdf_ros.analysis.text import clock, percent
 from mpdf_ros.core.arrays import Floats
+from mpdf_ros.kernels.boxes import BOX, BOXED, POSED, SCORE, SOLID
 from mpdf_ros.objects.geometry import footprints, outlines
-from mpdf_ros.objects.sightings import BOX, BOXED, POSED, SCORE, SOLID, as_drawn, labels_of
+from mpdf_ros.objects.sightings import as_drawn, labels_of
 from mpdf_ros.replay.summary import OURS
 
 COLOURS = ("#ea8a1f", "#0d9488", "#9333ea", "#db2777", "#65a30d", "#64748b")

@@ -44,7 +44,7 @@ def contention(decision: FrameDecision) -> float:
 def play(playback: Playback) -> Iterator[tuple[ObjectArbiter, Happening]]:
     for arbiter, events in playback.runs():
         assert isinstance(arbiter, ObjectArbiter)
-        arbiter.frame_learner.learns = playback.learning
+        arbiter.learner.objects.learns = playback.learning
         for happening in with_warnings(drive(arbiter, events, playback.exact), playback.warn):
             yield arbiter, happening
 

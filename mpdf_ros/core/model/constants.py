@@ -12,8 +12,13 @@ VERIFIED_TRUST = 0.5
 MOST_VERIFIED = 3 * VERIFIED_BY
 THE_SAME = 0.1
 """A refined opinion whose probabilities are all this near the first one's only repeats it."""
-STRETCH = 6
+STRETCH = 18
 """Health and persistence take so many cases at once."""
+FOLLOWED_FOR = 1_000_000_000
+"""In nanoseconds: how long they wait for the subject that they watch."""
+
+# existence.py
+WHOLLY_TAUGHT = 0.98
 
 # margin.py: these are the paper's.
 MARGIN_BANDS = 3
@@ -69,8 +74,10 @@ LONGEST_STEP = 0.5
 """After a confident mistake the curvature is near zero, and a whole step would overshoot."""
 
 # learned.py
-FAMILIARITY_EVERY = 4
+FAMILIARITY_EVERY = 8
 """One case in so many is checked for how familiar it is."""
+FORESEEN = 0.97
+"""A vote that is this trusted, and gave the truth this much, has little to learn from it."""
 LONGEST_DELAY = 100
 """The most cases on either side of a graded one whose precedents it may not see."""
 

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from mpdf_ros.core.arrays import Flags, Floats, Integers, Learned
+from mpdf_ros.core.arrays import Flags, Floats, Learned
+from mpdf_ros.core.calibration import calibrated
 from mpdf_ros.core.model.constants import MARGIN_BANDS, MARGIN_BLEND, MARGIN_RATE
-from mpdf_ros.twins import compiled
-
-TINY = 1e-12
+from mpdf_ros.kernels.voting import margin
 
 
 class Margin:
@@ -19,49 +18,25 @@ class Margin:
 
     def __init__(self, channels: int) -> None:
         midpoints = (np.arange(MARGIN_BANDS) + 0.5) / MARGIN_BANDS
-        self._accuracy = np.tile(midpoints, (channels, 1))
-        self._stated = self._accuracy.copy()
-        self._count = np.zeros((channels, MARGIN_BANDS))
-        self._factor = np.ones((channels, MARGIN_BANDS))
-        self._channels = np.arange(channels)
+        self._table = np.zeros((channels, 4, MARGIN_BANDS))
+        """For each channel: `a`, `c`, `n` and the factor."""
+        self._table[:, :2], self._table[:, 3] = midpoints, 1
+        self.factors = self._table[:, 3]
 
-    @compiled
     def worth(self, opinions: Floats) -> Floats:
         """(..., channels) The calibrated confidence of (..., channels, C) opinions."""
         return self.calibrate(opinions.max(-1))
 
-    @compiled
     def grade(self, opinions: Floats, truth: int, graded: Flags) -> None:
         self.learn(opinions.max(1), opinions.argmax(1) == truth, graded)
 
     def calibrate(self, confidence: Floats) -> Floats:
-        """(..., channels) stated confidences to calibrated ones."""
-        return np.minimum(self._factor[self._channels, _band(confidence)] * confidence, 1.0)
+        return calibrated(confidence, self.factors)
 
     def learn(self, confidence: Floats, right: Flags, graded: Flags) -> None:
         """Score the `graded` channels, by the confidence that they stated at the time."""
-        cells = self._channels[graded], _band(confidence[graded])
-        self._accuracy[cells] += MARGIN_RATE * (right[graded] - self._accuracy[cells])
-        self._stated[cells] += MARGIN_RATE * (confidence[graded] - self._stated[cells])
-        self._count[cells] += 1
-
-        count = self._count
-        hits, claims = (count * self._accuracy).sum(1), (count * self._stated).sum(1)
-        overall = np.where(count.any(1), hits / np.maximum(claims, TINY), 1.0)
-        banded = self._accuracy / np.maximum(self._stated, TINY)
-        self._factor[:] = (count * banded + MARGIN_BLEND * overall[:, None]) / (
-            count + MARGIN_BLEND
-        )
+        self._table[:] = margin(self._table, confidence, right, graded, MARGIN_RATE, MARGIN_BLEND)
 
     def arrays(self) -> dict[str, Learned]:
-        named = {
-            "accuracy": self._accuracy,
-            "stated": self._stated,
-            "count": self._count,
-            "factor": self._factor,
-        }
-        return {name: Learned(values, ("channel", "other")) for name, values in named.items()}
-
-
-def _band(confidence: Floats) -> Integers:
-    return np.minimum((confidence * MARGIN_BANDS).astype(np.int64), MARGIN_BANDS - 1)
+        names = enumerate(("accuracy", "stated", "count", "factor"))
+        return {name: Learned(self._table[:, i], ("channel", "other")) for i, name in names}

@@ -1,15 +1,17 @@
 """The one door to calibration, the votes, memory and health."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from mpdf_ros.config import Config
-from mpdf_ros.core.arrays import Flags, Floats, Learned, prefixed
+from mpdf_ros.core.arrays import Flags, Floats, Integers, Learned, prefixed
 from mpdf_ros.core.case import Case, Grade
 from mpdf_ros.core.costs import Costs
+from mpdf_ros.core.model import existence
 from mpdf_ros.core.model.constants import (
+    FOLLOWED_FOR,
+    MOST_GRADED,
     MOST_VERIFIED,
     STRETCH,
     THE_SAME,
@@ -18,36 +20,45 @@ from mpdf_ros.core.model.constants import (
     VERIFIED_TRUST,
 )
 from mpdf_ros.core.model.health import Health, Monitor
-from mpdf_ros.core.model.learned import LearnedVote
+from mpdf_ros.core.model.learned import LearnedVote, Lesson
 from mpdf_ros.core.model.margin import Margin
 from mpdf_ros.core.model.ordered import OrderedVote
 from mpdf_ros.core.model.persistence import Persistence
 from mpdf_ros.core.model.simple import SimpleVote
 from mpdf_ros.core.model.stretch import stack
 from mpdf_ros.core.ranking import Ranking
+from mpdf_ros.core.record import Record
 
 
-@dataclass(frozen=True, eq=False)
-class Trace:
-    """What a late outcome needs of a decided case."""
+@dataclass
+class Recent:
+    """What the model has taken in, and not yet taken stock of."""
 
-    case: Case
-    lesson: Any
-    """What the vote's `observe` gave, for its `learn`."""
+    stamps: tuple[int, ...]
+    """Of the case before `cases`."""
+    serial: int = 0
+    """A count of the instants."""
+    followed: str = ""
+    """Health and persistence compare each case with the last, so they watch one subject."""
+    followed_at: int = 0
+    cases: list[Case] = field(default_factory=list)
+    graded: list[tuple[Floats, int, Flags]] = field(default_factory=list)
+    """The opinions, the truth and the fresh channels of each graded case."""
 
 
 class Model:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, existence: bool = False) -> None:
+        """With `existence`, the question is what is there, and the last label means nothing."""
         self._sources = len(config.sources)
+        self.recent = Recent((-1,) * self._sources)
+        self._existence, self._has_memory = existence, config.vote.memory
         self._margin = Margin(2 * self._sources)
-        self._monitor = Monitor(config)
+        self._monitor = Monitor(config, in_sequence=not existence)
         self._persistence = Persistence(self._sources, len(config.labels))
-        self._recent: list[Case] = []
-        self._stamps = np.full(self._sources, -1)
         self._outcomes = np.zeros(1)
         method = config.vote.method
         ranking, self._costs = Ranking(config), Costs(config)
-        self._ranks, self._has_warnings = ranking.ranks, ranking.safe is not None
+        self._ranks, self._has_warnings = np.array(ranking.ranks), ranking.safe is not None
         self._vote: LearnedVote | OrderedVote | SimpleVote
         if method == "learned":
             self._vote = OrderedVote(config) if ranking.order else LearnedVote(config)
@@ -58,43 +69,50 @@ class Model:
         self._next_frame = np.array([bool(s.refine and s.refine.next_frame) for s in sources])
 
     def vote(self, case: Case, masks: Flags) -> Floats:
-        """(M, C) probabilities, one row for each of the (M, 2N) masks over the heard channels."""
-        if isinstance(self._vote, SimpleVote):
-            return self._vote.vote(case.opinions, self.worth(case), masks)
-        masks = self._monitor.unmuted(case.opinions, masks)
-        if not (self._has_warnings and masks[:, self._sources :].any()):
-            return self._vote.vote(case.opinions, masks)
-        votes, others = (self._vote.vote(case.opinions, masks & m) for m in self._counted(case))
-        for vote, other in zip(votes, others, strict=True):
-            if self._ranks[self._costs.choose(other)] > self._ranks[self._costs.choose(vote)]:
-                vote[:] = other
-        return votes
+        """(..., M, C) probabilities, a row for each of (..., M, 2N) masks of heard channels."""
+        if masks.ndim == 2:
+            return np.asarray(self.vote(case[None], masks[None])[0])
+        if not self._existence:
+            return self._vote_on(case, masks)
+        shown, orders = existence.swap(case.opinions)
+        votes = self._vote_on(replace(case, opinions=shown), masks)
+        return existence.restore(votes, masks, shown, orders, self.trust)
 
     def worth(self, case: Case) -> Floats:
-        """(2N,) The calibrated confidence of each channel; 0 where it is unheard."""
+        """(..., 2N) The calibrated confidence of each channel; 0 where it is unheard."""
         return self._margin.worth(case.opinions)
 
-    def observe(self, case: Case, masks: Flags, probabilities: Floats) -> Trace:
-        """Take in a decided case, with the (1, 2N) mask and (1, C) probabilities of its vote."""
-        lesson = None
-        if not isinstance(self._vote, SimpleVote):
-            final = self._monitor.unmuted(case.opinions, masks)
-            lesson = self._vote.observe(
-                case.opinions, final, probabilities[0], self._persistence.value
-            )
-        self._recent.append(case)
-        if len(self._recent) == STRETCH:
-            self._take_stock()
-        return Trace(case, lesson)
+    def factors(self) -> Floats:
+        """A copy of MARGIN's."""
+        return self._margin.factors.copy()
 
-    def learn(self, trace: Trace, grade: Grade) -> None:
+    def observe(self, records: list[Record]) -> int:
+        """Take in the decided cases of one batch. Gives the serial number of their instant."""
+        for record in records if self._existence else self._followed(records):
+            case = self._shown(record)[0]
+            self.recent.serial += 1
+            if not isinstance(self._vote, SimpleVote):
+                self._vote.observe(case.opinions, self._voting(case, record), self.recent.serial)
+            self.recent.cases.append(case)
+            if len(self.recent.cases) == STRETCH:
+                self._take_stock()
+        return self.recent.serial
+
+    def learn(self, record: Record, serial: int, grade: Grade) -> None:
         """Take in what an outcome says of an observed case."""
-        if not isinstance(self._vote, SimpleVote) and trace.lesson and any(grade.fresh.tolist()):
-            self._vote.learn(trace.lesson, grade, self._persistence.value)
+        case, order = self._shown(record)
+        vote = record.vote
+        if order is not None:
+            vote, grade = vote[order], replace(grade, possible=grade.possible[order])
+        if not isinstance(self._vote, SimpleVote) and any(grade.fresh.tolist()):
+            age, voting = self.recent.serial - serial, self._voting(case, record)
+            lesson = Lesson(serial, age, case.opinions, voting, case.last_vote, vote)
+            self._vote.learn(lesson, grade, self._persistence.value)
         if grade.truth is None or grade.selective:
             return
-        self._margin.grade(trace.case.opinions, grade.truth, grade.fresh)
-        self._monitor.learn(trace.case.opinions, grade.truth, grade.fresh)
+        self._margin.grade(case.opinions, grade.truth, grade.fresh)
+        self.recent.graded.append((case.opinions, grade.truth, grade.fresh))
+        del self.recent.graded[:-MOST_GRADED]
         self._outcomes[0] = min(self._outcomes.item() + 1, MOST_VERIFIED)
 
     def health(self) -> tuple[Health, ...]:
@@ -113,40 +131,79 @@ class Model:
     @property
     def verified(self) -> bool:
         """Whether enough recent outcomes back the confidence."""
-        return self.trust > VERIFIED_TRUST and self._outcomes.item() >= VERIFIED_BY
+        return self._outcomes.item() >= VERIFIED_BY and self.trust > VERIFIED_TRUST
 
-    def forget_recent(self) -> None:
-        """Drop the memory of the last cases, and keep what was learned."""
-        if not isinstance(self._vote, SimpleVote):
-            self._vote.forget_recent()
+    @property
+    def remembers(self) -> bool:
+        """Whether a subject's last vote counts in its next."""
+        learned = not isinstance(self._vote, SimpleVote)
+        return learned and self._has_memory and self._persistence.value > 0
 
     def arrays(self) -> dict[str, Learned]:
-        return {
+        arrays = {
             "outcomes": Learned(self._outcomes, ("other",)),
             **prefixed("margin", self._margin.arrays()),
             **prefixed("persistence", self._persistence.arrays()),
             **prefixed("health", self._monitor.arrays()),
             **prefixed("vote", {} if isinstance(self._vote, SimpleVote) else self._vote.arrays()),
         }
+        if self._existence:  # no place stands for any one label, so none is matched by name
+            return {name: array.without_labels() for name, array in arrays.items()}
+        return arrays
 
-    def _counted(self, case: Case) -> tuple[Flags, Flags]:
-        """(2N,) The channels that can raise a warning, and those that can silence one.
+    def _vote_on(self, cases: Case, masks: Flags) -> Floats:
+        vote, opinions, last = self._vote, cases.opinions, cases.last_vote
+        if isinstance(vote, SimpleVote):
+            return vote.vote(opinions, self.worth(cases), masks)
+        masks, persistence = self._monitor.unmuted(opinions, masks), self._persistence.value
+        if not (self._has_warnings and masks[..., self._sources :].any()):
+            return vote.vote(opinions, masks, last, persistence)
+        votes = [vote.vote(opinions, masks & m, last, persistence) for m in self._counted(cases)]
+        raised, lowered = (self._ranks[self._costs.choose_each(v)] for v in votes)
+        return np.where((lowered > raised)[..., None], votes[1], votes[0])
+
+    def _counted(self, cases: Case) -> tuple[Flags, Flags]:
+        """(K, 1, 2N) The channels that can raise a warning, and those that can silence one.
 
         A next frame that says the same again does neither. To silence one, it takes outcomes that
         show a refinement to know better, from a source that is not one-sided and says more.
         """
-        first, refined = case.opinions.reshape(2, self._sources, -1)
-        agrees, firsts = first.argmax(1) == refined.argmax(1), np.ones(self._sources, bool)
-        near = agrees & (np.abs(first - refined).max(1) < THE_SAME)
+        first, refined = np.split(cases.opinions[:, None], 2, 2)
+        agrees = first.argmax(3) == refined.argmax(3)
+        near = agrees & (np.abs(first - refined).max(3) < THE_SAME)
         news = ~(self._next_frame & near)
         evidence = ~(near | (self._next_frame & agrees) | self._one_sided) & self.verified
-        return np.concatenate([firsts, news]), np.concatenate([firsts, evidence])
+        firsts = np.ones_like(agrees)
+        return np.concatenate([firsts, news], 2), np.concatenate([firsts, evidence], 2)
+
+    def _shown(self, record: Record) -> tuple[Case, Integers | None]:
+        """The case as the model's parts see it, and the order of its labels if that is another."""
+        if not self._existence:
+            return record.case, None
+        (opinions,), (order,) = existence.swap(record.case.opinions[None])
+        # No two subjects share an opinion, so none is taken for held.
+        stamps = (self.recent.serial,) * self._sources
+        return Case(record.case.stamp_ns, opinions, record.case.heard, stamps), order
+
+    def _voting(self, case: Case, record: Record) -> Flags:
+        return np.asarray(self._monitor.unmuted(case.opinions, record.voting[None])[0])
+
+    def _followed(self, records: list[Record]) -> list[Record]:
+        """It turns to another subject once the followed one has been away for a while."""
+        recent = self.recent
+        if found := [record for record in records if record.decision.subject == recent.followed]:
+            recent.followed_at = records[0].case.stamp_ns
+        elif abs(records[0].case.stamp_ns - recent.followed_at) > FOLLOWED_FOR:
+            found, recent.followed, recent.cases = records[:1], records[0].decision.subject, []
+            recent.followed_at = records[0].case.stamp_ns
+        return found
 
     def _take_stock(self) -> None:
-        stretch = stack(self._recent, self._stamps)
-        self._recent, self._stamps = [], self._recent[-1].stamps
+        recent = self.recent
+        stretch, graded = stack(recent.cases, recent.stamps), recent.graded
+        recent.stamps, recent.cases, recent.graded = recent.cases[-1].stamps, [], []
         self._persistence.observe(stretch, self._monitor.sound)
-        self._monitor.observe(stretch, self._persistence.value)
+        self._monitor.observe(stretch, graded, self._persistence.value)
         if not isinstance(self._vote, SimpleVote):
             self._vote.take_stock(stretch, self._monitor.standing)
         self._outcomes *= 1 - STRETCH / VERIFIED_FOR

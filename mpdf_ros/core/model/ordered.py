@@ -4,6 +4,8 @@ For `clear, slow, blocked` it asks "at least slow?" and "blocked?". In a single 
 be evidence against "blocked", so a source that grew more cautious could make the decision less so.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from mpdf_ros.config import Config
@@ -16,7 +18,7 @@ from mpdf_ros.core.ranking import Ranking
 
 
 class OrderedVote:
-    """It has the methods of `LearnedVote`, and a lesson is one of that vote's for each cut."""
+    """It has the methods of `LearnedVote`."""
 
     def __init__(self, config: Config) -> None:
         self._ranking = Ranking(config)
@@ -29,33 +31,31 @@ class OrderedVote:
     def trusted(self) -> float:
         return min(vote.trusted for vote in self._votes)
 
-    def vote(self, opinions: Floats, masks: Flags) -> Floats:
-        cuts = zip(self._votes, opinions @ self._splits, strict=True)
-        return self._ranking.join(np.array([vote.vote(said, masks)[:, 1] for vote, said in cuts]).T)
-
-    def observe(
-        self, opinions: Floats, masks: Flags, vote: Floats, persistence: float
-    ) -> list[Lesson]:
-        return [
-            cut.observe(opinions @ split, masks, vote @ split, persistence)
+    def vote(
+        self, opinions: Floats, masks: Flags, last_vote: Floats | None, persistence: float
+    ) -> Floats:
+        tails = [
+            cut.vote(opinions @ split, masks, _cut(last_vote, split), persistence)[..., 1]
             for cut, split in zip(self._votes, self._splits, strict=True)
         ]
+        return self._ranking.join(np.stack(tails, -1))
+
+    def observe(self, opinions: Floats, voting: Flags, serial: int) -> None:
+        for cut, split in zip(self._votes, self._splits, strict=True):
+            cut.observe(opinions @ split, voting, serial)
 
     def take_stock(self, stretch: Stretch, standing: Floats) -> None:
         for cut, split in zip(self._votes, self._splits, strict=True):
             said = stretch.opinions @ split
             cut.take_stock(Stretch(said, stretch.heard, stretch.fresh, said.argmax(2)), standing)
 
-    def learn(self, lessons: list[Lesson], grade: Grade, persistence: float) -> None:
-        for cut, split, lesson in zip(self._votes, self._splits, lessons, strict=True):
+    def learn(self, lesson: Lesson, grade: Grade, persistence: float) -> None:
+        for cut, split in zip(self._votes, self._splits, strict=True):
             told = Grade(grade.possible @ split > 0, grade.reportable @ split > 0, grade.fresh)
             # An origin that reports only some labels on each side would pass for a fair sample.
             if told.truth is not None and told.selective == grade.selective:
-                cut.learn(lesson, told, persistence)
-
-    def forget_recent(self) -> None:
-        for cut in self._votes:
-            cut.forget_recent()
+                seen = replace(lesson, opinions=lesson.opinions @ split, vote=lesson.vote @ split)
+                cut.learn(replace(seen, last_vote=_cut(lesson.last_vote, split)), told, persistence)
 
     def arrays(self) -> dict[str, Learned]:
         return {
@@ -63,6 +63,10 @@ class OrderedVote:
             for prefix, cut in zip(self._prefixes, self._votes, strict=True)
             for name, array in cut.arrays().items()
         }
+
+
+def _cut(vote: Floats | None, split: Floats) -> Floats | None:
+    return None if vote is None else vote @ split
 
 
 def _question(config: Config, bar: float) -> Config:

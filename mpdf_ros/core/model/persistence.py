@@ -14,7 +14,6 @@ from mpdf_ros.core.model.constants import (
     SELF_COVARIANCE,
 )
 from mpdf_ros.core.model.stretch import Stretch
-from mpdf_ros.twins import compiled
 
 
 class Persistence:
@@ -30,18 +29,23 @@ class Persistence:
         self._sums = np.zeros((sources, labels))
         self._counts = np.zeros((sources, 1))
         self._covariances = np.zeros(2)
+        self._value: float | None = None
 
     @property
-    @compiled
     def value(self) -> float:
         """The chance that a case is carried over from the one before, not drawn afresh."""
+        if self._value is None:
+            self._value = self._estimate()
+        return self._value
+
+    def _estimate(self) -> float:
         lagged, together = self._covariances.tolist()
         ratio = lagged / (max(together, 0) + PERSISTENCE_PRIOR)
         noise = NOISE_RATIO + EARLY_NOISE / (float(self._counts.max()) + EARLY_COUNT) ** 0.5
         return MOST_PERSISTENCE * float(min(max((ratio - noise) / (CERTAIN_RATIO - noise), 0), 1))
 
-    @compiled
     def observe(self, stretch: Stretch, sound: Flags) -> None:
+        self._value = None
         counted = (stretch.heard & sound)[..., None]
         kept = 1 - FORGET_PERSISTENCE * len(counted)
         self._sums[:] = kept * self._sums + (stretch.opinions * counted).sum(0)
@@ -52,6 +56,7 @@ class Persistence:
         self._covariances += np.vdot(peers, centred[:-1]), np.vdot(peers, centred[1:])
 
     def arrays(self) -> dict[str, Learned]:
+        self._value = None  # the caller may write into them
         return {
             "sums": Learned(self._sums, ("source", "label")),
             "counts": Learned(self._counts, ("source", "other")),

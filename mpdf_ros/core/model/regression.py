@@ -4,6 +4,7 @@ import numpy as np
 
 from mpdf_ros.core.arrays import Floats
 from mpdf_ros.core.model.constants import FORGET_WEIGHTS, LONGEST_STEP
+from mpdf_ros.kernels.voting import newton
 
 
 class Regression:
@@ -24,10 +25,9 @@ class Regression:
 
     def learn(self, features: Floats, predicted: Floats, target: Floats) -> None:
         """Move the (R, C) `predicted` probabilities, of (R, F, C) features, towards `target`."""
-        centred = features - features @ predicted[..., None]
         self.information *= 1 - FORGET_WEIGHTS
-        self.information += ((centred * predicted[:, None]) @ centred.transpose(0, 2, 1)).sum(0)
-        slope = (centred @ target[..., None]).sum(0)[:, 0]
-        slope += FORGET_WEIGHTS * self._precision @ (self._mean - self.weights)
-        step = np.linalg.solve(self._precision + self.information, slope)
-        self.weights += step * (LONGEST_STEP / max(np.abs(step).max(), LONGEST_STEP))
+        pull = self._precision @ (FORGET_WEIGHTS * (self._mean - self.weights))
+        known = self._precision + self.information
+        curvature, step = newton(features, predicted, target, known, pull)
+        self.information += curvature
+        self.weights += step * (LONGEST_STEP / max(*map(abs, step.tolist()), LONGEST_STEP))

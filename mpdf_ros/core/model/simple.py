@@ -21,11 +21,13 @@ class SimpleVote:
         self._precedence = TIE_BREAK * (1 - rank / len(sources))
 
     def vote(self, opinions: Floats, worth: Floats, masks: Flags) -> Floats:
-        """(M, C) from (..., 2N, C) opinions, their calibrated confidences and (M, 2N) masks."""
-        count = len(self._precedence)
+        """(K, M, C) from (K, 2N, C) opinions, their calibrated confidences and (K, M, 2N) masks."""
+        count, shape = len(self._precedence), (*masks.shape[:2], opinions.shape[2])
+        opinions, worth = opinions.repeat(shape[1], 0), worth.repeat(shape[1], 0)
+        masks = masks.reshape(-1, 2 * count)
         refined = masks[:, count:]
         voting = masks[:, :count] | refined
-        said = np.where(refined[..., None], opinions[..., count:, :], opinions[..., :count, :])
+        said = np.where(refined[..., None], opinions[:, count:], opinions[:, :count])
         said = said * voting[..., None]
         names = (said.argmax(-1)[..., None] == np.arange(said.shape[-1])) & voting[..., None]
 
@@ -42,7 +44,7 @@ class SimpleVote:
             scores = (names * (1 + SURER_SIDE * said)).sum(1)
         scores = scores + (names * self._precedence[:, None]).max(1) + TIE_BREAK**2
         shares: Floats = scores / scores.sum(1, keepdims=True)
-        return shares
+        return shares.reshape(shape)
 
 
 def _dempster_shafer(said: Floats) -> Floats:

@@ -6,7 +6,6 @@ import numpy as np
 
 from mpdf_ros.core.arrays import Flags, Floats, Integers
 from mpdf_ros.core.case import Case
-from mpdf_ros.twins import compiled
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +27,7 @@ class Stretch:
         return np.where(rest.any(2), rest.argmax(2), -1)
 
 
-@compiled
-def stack(cases: list[Case], stamps: Integers) -> Stretch:
+def stack(cases: list[Case], stamps: tuple[int, ...]) -> Stretch:
     """`stamps` are those of the case before the first."""
     count = len(stamps)
     opinions = np.array([case.opinions[:count] for case in cases])

@@ -1,10 +1,10 @@
 """The taught vote: opinions and precedents, each weighed by how well it has foretold outcomes."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from mpdf_ros.core.arrays import Axis, Flags, Floats, Learned, prefixed
+from mpdf_ros.core.arrays import Axis, Floats, Integers, Learned, prefixed
 from mpdf_ros.core.model.constants import (
     ALONE_PRIOR,
     COMMONNESS_PRIOR,
@@ -14,20 +14,20 @@ from mpdf_ros.core.model.constants import (
     OWN_PRIOR,
     SHARPNESS_JOINT,
 )
-from mpdf_ros.core.model.precedents import Precedents, Singles
+from mpdf_ros.core.model.precedents import Precedents
 from mpdf_ros.core.model.regression import Regression
+from mpdf_ros.kernels.voting import weigh
 
 
-@dataclass(frozen=True, eq=False)
-class Evidence:
-    channels: Floats
-    """(..., 2, channels, C) Of each opinion as it stands, and of its precedents."""
+class Evidence(NamedTuple):
+    own: Floats
+    """(K, channels, C) Of each opinion as it stands."""
     shares: Floats
-    """(M, channels)"""
-    jointly: Singles
-    """(M, kernels, C)"""
-    nearest: Singles
-    """(M,)"""
+    """(K, M, channels)"""
+    alone: Floats
+    jointly: Floats
+    nearest: Floats
+    """These three are the precedents' `Support`."""
 
 
 class TaughtVote:
@@ -40,31 +40,21 @@ class TaughtVote:
         self._regression = Regression(*_prior(sources))
 
     def evidence(
-        self, opinions: Floats, own: Floats, shares: Floats, unseen: Flags | None = None
+        self, opinions: Floats, own: Floats, shares: Floats, unseen: Integers | None = None
     ) -> Evidence:
-        # Most cases have no refined opinion, and so need half the work.
-        half = self._channels // 2
-        count = self._channels if shares[:, half:].any() else half
-        shares = shares[:, :count]
-        support = self.precedents.support(opinions[..., :count, :], shares > 0, unseen)
-        channels = np.concatenate([own[..., None, :count, :], support.alone[..., None, :, :]], -3)
-        return Evidence(channels, shares, support.jointly, support.nearest)
+        return Evidence(own, shares, *self.precedents.support(opinions, shares > 0, unseen))
 
     def logits(self, evidence: Evidence) -> Floats:
-        weights, split = self._regression.weights, 2 * self._channels
-        count = evidence.shares.shape[1]
-        each = weights[:split].reshape(2, -1, 1)[:, :count]
-        logits: Floats = (evidence.shares[:, None] @ (each * evidence.channels).sum(-3))[:, 0]
-        logits += weights[split:-1] @ evidence.jointly + weights[-1] * self._commonness()
-        return logits
+        own, shares, alone, jointly, _ = evidence
+        return weigh(self._regression.weights, own, alone, shares, jointly, self._commonness())
 
     def learn(self, evidence: Evidence, predicted: Floats, target: Floats) -> None:
-        (rows, count), split = evidence.shares.shape, 2 * self._channels
-        features = np.zeros((rows, len(self._regression.weights), len(self._counts)))
-        for start, channels in zip((0, self._channels), evidence.channels, strict=True):
-            features[:, start : start + count] = evidence.shares[..., None] * channels
-        features[:, split:-1] = evidence.jointly
-        features[:, -1] = self._commonness()
+        """From the evidence for one case."""
+        shares, size = evidence.shares[0, :, :, None], self._channels
+        features = np.empty((len(shares), len(self._regression.weights), len(self._counts)))
+        features[:, :size] = shares * evidence.own
+        features[:, size : 2 * size] = shares * evidence.alone
+        features[:, 2 * size : -1], features[:, -1] = evidence.jointly, self._commonness()
         self._regression.learn(features, predicted, target)
 
     def count(self, truth: int, weight: float) -> None:

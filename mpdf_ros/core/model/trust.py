@@ -12,8 +12,7 @@ from mpdf_ros.core.model.constants import (
     TRUST_LIFETIME,
     TRUST_RENEWAL,
 )
-from mpdf_ros.core.model.pool import softmax
-from mpdf_ros.twins import compiled
+from mpdf_ros.kernels.voting import blend
 
 
 class Trust:
@@ -26,23 +25,19 @@ class Trust:
 
     @property
     def taught(self) -> bool:
-        return bool(np.count_nonzero(self._earned))
+        return any(self._earned.tolist())
 
     @property
-    @compiled
     def overall(self) -> float:
         """In the label that has least."""
-        return float(self._earned.min()) * self._familiarity
+        return float(min(self._earned.tolist())) * self._familiarity
 
     def blend(self, untaught: Floats, logits: Floats) -> Floats:
-        """The taught logits share out the trusted part of each label's untaught probability.
+        """From both votes' logits. The taught share out the trusted part of each label.
 
         So a label that no outcome can name keeps exactly what the sources give it.
         """
-        trusted = untaught * (self._earned * self._familiarity)
-        taught = softmax(logits + np.log(self._earned + 1e-99))
-        blended: Floats = untaught - trusted + taught * trusted.sum(-1, keepdims=True)
-        return blended
+        return blend(untaught, logits, self._earned * self._familiarity)
 
     def age(self, cases: int, distance: float) -> None:
         """Some cases have passed, the last of them at this distance from its nearest precedent."""

@@ -28,12 +28,12 @@ _STORED_AS: dict[Any, Any] = {
     int: _Time,
     int | None: _Time | None,
     Floats | None: _Probabilities | None,
+    Floats: Annotated[list[list[FiniteFloat]], AfterValidator(np.array)],
 }
 
 
 def encode(now_ns: int, entry: Entry) -> bytes:
-    fields = {name: getattr(entry, name) for name in entry.__dataclass_fields__}
-    return cbor2.dumps([now_ns, type(entry).__name__, fields], default=_encode_plainly)
+    return cbor2.dumps([now_ns, type(entry).__name__, vars(entry)], default=_encode_plainly)
 
 
 def decode(stored: Any, config: Config) -> tuple[int, Entry]:
@@ -45,7 +45,8 @@ def decode(stored: Any, config: Config) -> tuple[int, Entry]:
     if "source" in values and values["source"] not in config.sources:
         raise ValueError("an entry names an unknown source")
     probabilities = values.get("probabilities")
-    if isinstance(probabilities, np.ndarray) and len(probabilities) != len(config.labels):
+    is_row = isinstance(probabilities, np.ndarray) and kind != "Opinions"
+    if is_row and len(values["probabilities"]) != len(config.labels):
         raise ValueError("an opinion does not fit the labels")
     if kind == "Retune":
         _check_changes(values["changes"], config)

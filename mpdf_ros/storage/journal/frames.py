@@ -2,7 +2,7 @@
 
 A frame is its length (4 bytes, little-endian) and that much zlib-compressed CBOR; zlib's checksum
 finds damage. The first frame is the header, the second the checkpoint, and each later one a list of
-entries.
+entries. An array is CBOR's tag 27 (an object) around its type, its shape and its bytes.
 """
 
 import re
@@ -11,11 +11,13 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import cbor2
+import numpy as np
 
 MAGIC = b"mpdf journal\n"
-VERSION = 1
+VERSION = 2
 SUFFIX = ".journal"
 MAX_FRAME_BYTES = 1 << 29
+ARRAY_TAG = 27
 
 
 class Damaged(Exception):
@@ -28,12 +30,20 @@ def segment_paths(folder: Path) -> list[Path]:
 
 
 def pack(value: Any) -> bytes:
-    return _frame(cbor2.dumps(value))
+    return _frame(encoded(value))
 
 
-def pack_list(encoded: list[bytes]) -> bytes:
-    """From items that are CBOR already, between the marks of a list of no stated length."""
-    return _frame(b"".join([b"\x9f", *encoded, b"\xff"]))
+def encoded(value: Any) -> bytes:
+    return cbor2.dumps(value, default=_encode_numpy)
+
+
+def pack_list(items: list[bytes]) -> bytes:
+    return _frame(joined(items))
+
+
+def joined(items: list[bytes]) -> bytes:
+    """Items that are CBOR already, between the marks of a list of no stated length."""
+    return b"".join([b"\x9f", *items, b"\xff"])
 
 
 def _frame(content: bytes) -> bytes:
@@ -56,6 +66,25 @@ def unpack(file: BinaryIO) -> Any:
         plain = inflater.decompress(body, MAX_FRAME_BYTES)
         if not inflater.eof:
             raise Damaged("it is cut off")
-        return cbor2.loads(plain)
-    except (zlib.error, cbor2.CBORDecodeError, ValueError, RecursionError):
+        return cbor2.loads(plain, tag_hook=_decode_array)
+    except (zlib.error, cbor2.CBORDecodeError, ValueError, TypeError, RecursionError):
         raise Damaged("it is damaged") from None
+
+
+def array_of(dtype: str, shape: list[int], content: bytes, order: Any = "C") -> Any:
+    if np.dtype(dtype).kind not in "biuf":
+        raise TypeError("a journal holds only arrays of numbers")
+    return np.frombuffer(content, dtype).reshape(shape, order=order).copy(order)
+
+
+def _encode_numpy(encoder: cbor2.CBOREncoder, value: Any) -> None:
+    if isinstance(value, np.ndarray):
+        encoder.encode(cbor2.CBORTag(ARRAY_TAG, [value.dtype.str, value.shape, value.tobytes()]))
+    else:
+        encoder.encode(value.item())
+
+
+def _decode_array(*given: Any) -> Any:
+    """The tag comes last before cbor2 6, and first from then on."""
+    tag = next(part for part in given if isinstance(part, cbor2.CBORTag))
+    return array_of(*tag.value) if tag.tag == ARRAY_TAG else tag

@@ -5,12 +5,12 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from pydantic import BaseModel, ValidationError
 
 from mpdf_ros.config import Config
-from mpdf_ros.core.arbiter import Arbiter
+from mpdf_ros.core.driving import Driven
 from mpdf_ros.core.effects import Decision
 from mpdf_ros.core.events import Event
 from mpdf_ros.core.views import Policy
@@ -21,15 +21,11 @@ from mpdf_ros.storage.journal.entries import Entry, decode
 from mpdf_ros.storage.journal.frames import Damaged
 
 Warn = Callable[[str], None]
-_UNLOADABLE = (
-    *(ArithmeticError, AttributeError, ImportError, LookupError),
-    *(MemoryError, RecursionError, TypeError, ValueError),
-)
+_UNLOADABLE = ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError
 
 
 class Header(BaseModel, frozen=True):
     release: str
-    layout: str
     arithmetic: str = "numpy"
     started_ns: int
     config: Config
@@ -79,7 +75,7 @@ class Segment:
         """Those that the node published."""
         return (entry for _, entry in self.entries() if isinstance(entry, Decision))
 
-    def restore(self, policy: Policy) -> Arbiter:
+    def restore(self, policy: Policy) -> Driven:
         """The arbiter as it was when the segment began."""
         if policy.digest != self.header.policy_digest:
             self._warn(
@@ -89,31 +85,21 @@ class Segment:
         arbiter = make_arbiter(self.header.config, policy)
         try:
             with self._from_checkpoint() as file:
-                return self._restored(frames.unpack(file), arbiter, policy)
+                is_whole = checkpoint.restore(frames.unpack(file), arbiter)
         except (Damaged, EOFError, *_UNLOADABLE):
             self._warn(f"{self.path}: its checkpoint is unreadable; starting with nothing learned")
             return make_arbiter(self.header.config, policy)
-
-    def _restored(self, stored: Any, fresh: Arbiter, policy: Policy) -> Arbiter:
-        if self.header.layout == checkpoint.layout_digest():
-            arbiter = checkpoint.load(stored["objects"], policy)
-            if not isinstance(arbiter, Arbiter):
-                raise TypeError("not an arbiter")
-            if self.header.arithmetic != checkpoint.arithmetic():
-                self._warn(
-                    f"{self._journal} was written with the core {self.header.arithmetic!r:.40}, "
-                    f"not {checkpoint.arithmetic()!r}; the last digits may differ"
-                )
-            return arbiter
-        self._warn(
-            f"{self._journal} was written by another build of release {self.header.release}; "
-            "starting from what it had learned, so decisions may differ"
-        )
-        learned = checkpoint.load(stored["learned"], None)
-        for name, array in fresh.arrays().items():
-            if name in learned and learned[name].shape == array.values.shape:
-                array.values[...] = learned[name]
-        return fresh
+        if not is_whole:
+            self._warn(
+                f"{self._journal} was written by another build of release {self.header.release}; "
+                "starting from what it had learned, so decisions may differ"
+            )
+        elif self.header.arithmetic != checkpoint.ARITHMETIC:
+            self._warn(
+                f"{self._journal} was written with the core {self.header.arithmetic!r:.40}, "
+                f"not {checkpoint.ARITHMETIC!r}; the last digits may differ"
+            )
+        return arbiter
 
     @contextmanager
     def _from_checkpoint(self) -> Iterator[BinaryIO]:

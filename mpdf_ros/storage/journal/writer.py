@@ -1,8 +1,7 @@
 """Writing the journal without ever making a decision wait.
 
 The caller encodes each entry and queues it. A thread compresses and writes, for which it hardly
-holds Python's lock. A checkpoint takes too long to make between two decisions, so a forked child
-describes its own frozen copy of the arbiter.
+holds Python's lock. That thread also encodes the long lists of a checkpoint, a little at a time.
 """
 
 import fcntl
@@ -17,28 +16,28 @@ from typing import Any, BinaryIO
 
 from mpdf_ros import __version__
 from mpdf_ros.config import config_hash
-from mpdf_ros.core.arbiter import Arbiter
+from mpdf_ros.core.driving import Driven
 from mpdf_ros.errors import InputError
 from mpdf_ros.storage.journal import checkpoint, frames
 from mpdf_ros.storage.journal.entries import Entry, encode
-from mpdf_ros.storage.journal.forking import Forked
 
 FLUSH_S = 0.25
 MAX_QUEUED = 100_000
 MAX_SEGMENT_BYTES = 4 << 20
 RETRY_NS = 10 * 10**9
+MOST_WAITS = 100
 
 
 @dataclass(frozen=True)
 class _Opening:
-    """A new segment, whose checkpoint is being made."""
+    """A new segment."""
 
     header: dict[str, Any]
-    checkpoint: Forked
+    checkpoint: checkpoint.Checkpoint
 
 
 class JournalWriter:
-    """Call `record` for each event and decision, and `keep_up` whenever the arbiter is at rest.
+    """Call `record` for each event and decision, and `keep_up` after each decision.
 
     If the disk fails or stalls, `problem` says so, and entries are dropped until a new segment
     starts. A segment therefore never has a hole.
@@ -48,16 +47,11 @@ class JournalWriter:
         self.problem = ""
         self._folder, self._max_bytes, self._warn = folder, max_bytes, warn
         self._lock = _claim(folder)
-        self._build = {
-            "release": __version__,
-            "layout": checkpoint.layout_digest(),
-            "arithmetic": checkpoint.arithmetic(),
-        }
         self._queue: deque[bytes | _Opening] = deque()
         self._file: BinaryIO | None = None
         self._room = 0
         self._due, self._dropping = True, False
-        self._opened_ns = 0
+        self._opened_ns = self._waited = 0
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, name="journal", daemon=True)
         self._thread.start()
@@ -69,30 +63,33 @@ class JournalWriter:
         if not self._dropping:
             self._queue.append(encode(now_ns, entry))
 
-    def keep_up(self, arbiter: Arbiter, now_ns: int) -> None:
-        """Start a new segment, if one is due."""
+    def keep_up(self, arbiter: Driven, now_ns: int) -> bool:
+        """Start a new segment, if one is due. That takes a moment at which no rounds are going on.
+
+        Says whether it has waited so long for one that the arbiter should be told to hurry.
+        """
         if not self._due or len(self._queue) >= MAX_QUEUED:
-            return
+            return False
         if self.problem and 0 <= now_ns - self._opened_ns < RETRY_NS:
-            return
-        self._opened_ns = now_ns
+            return False
+        if arbiter.deliberating:
+            self._waited += 1
+            return self._waited > MOST_WAITS
+        self._opened_ns, self._waited = now_ns, 0
         header = {
-            **self._build,
+            "release": __version__,
+            "arithmetic": checkpoint.ARITHMETIC,
             "started_ns": now_ns,
             "config": arbiter.config.model_dump(mode="json", exclude_defaults=True),
             "config_hash": config_hash(arbiter.config),
             "policy_name": arbiter.agents.policy.name,
             "policy_digest": arbiter.agents.policy.digest,
         }
-        try:
-            opening = _Opening(header, Forked(lambda: _describe(arbiter)))
-        except OSError as error:
-            self._report(str(error))
-        else:
-            self._due = self._dropping = False
-            self._queue.append(opening)
+        self._due = self._dropping = False
+        self._queue.append(_Opening(header, checkpoint.Checkpoint(arbiter)))
+        return False
 
-    def start_over(self, arbiter: Arbiter, now_ns: int) -> None:
+    def start_over(self, arbiter: Driven, now_ns: int) -> None:
         """Another arbiter takes over, whose entries must not go into the present segment."""
         self._due = self._dropping = True
         self.keep_up(arbiter, now_ns)
@@ -143,7 +140,7 @@ class JournalWriter:
         return len(content)
 
     def _open(self, opening: _Opening) -> None:
-        state = opening.checkpoint.result()
+        state = opening.checkpoint.packed()
         self._end_segment()
         older = frames.segment_paths(self._folder)
         number = int(older[-1].stem) + 1 if older else 1
@@ -189,10 +186,3 @@ def _claim(folder: Path) -> BinaryIO:
         lock.close()
         raise InputError(f"node.journal: another arbiter is writing to {folder}") from None
     return lock
-
-
-def _describe(arbiter: Arbiter) -> bytes:
-    """What was learned goes by name as well, for releases that cannot load the objects."""
-    learned = {name: array.values for name, array in arbiter.arrays().items()}
-    objects = checkpoint.dump(arbiter, arbiter.agents.policy)
-    return frames.pack({"objects": objects, "learned": checkpoint.dump(learned, None)})

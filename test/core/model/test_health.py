@@ -129,7 +129,7 @@ def test_a_lone_warning_is_not_held_against_its_source():
     glass[:, 2] = glass[:, 2, ::-1]
     before = driven.vote([[0.5, 0.5], [0.5, 0.5], [0.1, 0.9]])[1]
     driven.play(glass)
-    driven.model.forget_recent()
+    driven.last_vote = None
     assert driven.states[2] == "ok"
     assert driven.vote([[0.5, 0.5], [0.5, 0.5], [0.1, 0.9]])[1] > before - 0.01
 

@@ -56,13 +56,14 @@ def test_sources_that_give_only_a_label_are_weighed_by_their_record():
 def test_it_learns_to_ignore_a_refinement_that_is_noise():
     truth, opinions = world(0, 300)
     noise = world(1, 300)[1]
-    model, right = Driven().model, []
+    driven, right = Driven(), []
     for t in range(300):
         case = case_of(opinions[t], t, refined=noise[t])
-        vote = model.vote(case, case.heard[None])
-        trace = model.observe(case, case.heard[None], vote)
-        model.learn(trace, Grade(np.arange(4) == truth[t], np.ones(4, bool), case.heard))
-        right.append(vote.argmax() == truth[t])
+        record, serial = driven.decide(case)
+        driven.model.learn(
+            record, serial, Grade(np.arange(4) == truth[t], np.ones(4, bool), case.heard)
+        )
+        right.append(record.vote.argmax() == truth[t])
     assert np.mean(right[150:]) > accuracy(Driven().play(opinions), truth) - 0.03
 
 
@@ -82,14 +83,13 @@ def test_an_outcome_that_can_name_one_label_does_not_make_it_common():
 def test_outcomes_that_leave_two_labels_open_still_teach_whom_to_trust():
     rng = np.random.default_rng(0)
     truth, opinions = world(0, 400, sources=2, skill=[3, 0])
-    model, right = Driven(2).model, []
+    driven, right = Driven(2), []
     for t in range(400):
         case = case_of(opinions[t], t)
-        vote = model.vote(case, case.heard[None])
-        trace = model.observe(case, case.heard[None], vote)
+        record, serial = driven.decide(case)
         possible = np.isin(np.arange(4), [truth[t], (truth[t] + rng.integers(1, 4)) % 4])
-        model.learn(trace, Grade(possible, np.ones(4, bool), case.heard))
-        right.append(vote.argmax() == truth[t])
+        driven.model.learn(record, serial, Grade(possible, np.ones(4, bool), case.heard))
+        right.append(record.vote.argmax() == truth[t])
     assert np.mean(right[200:]) > accuracy(Driven(2).play(opinions), truth) + 0.1
 
 
@@ -145,5 +145,5 @@ class TestSafeLabel:
         votes = driven.play(opinions, truth, reportable=[1])
         assert votes[-10:].argmax(1).all()
         assert votes[truth == 0].argmax(1).mean() < 0.03
-        driven.model.forget_recent()
+        driven.last_vote = None
         assert driven.vote(glass[::-1]).argmax() == 0

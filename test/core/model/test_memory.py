@@ -37,13 +37,3 @@ def test_memory_never_delays_the_safe_label(costs):
     plain = (Driven(settings=settings | FORGETFUL).play(opinions) * stakes).argmax(1)
     assert (steady[plain == 0] == 0).all()
     assert (steady != plain).any()
-
-
-def test_forgetting_drops_the_last_answer():
-    opinions = world(0, 600, stay=30)[1]
-    driven = Driven()
-    driven.play(opinions)
-    unsure = np.full((3, 4), 0.25)
-    assert driven.vote(unsure).max() > 0.5
-    driven.model.forget_recent()
-    assert driven.vote(unsure) == pytest.approx([0.25] * 4)

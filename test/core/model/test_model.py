@@ -5,6 +5,7 @@ import copy
 import numpy as np
 import pytest
 
+from mpdf_ros.core.arrays import lasting
 from mpdf_ros.core.case import Case, Grade
 from mpdf_ros.storage.state import restore, snapshot
 from support.opinions import Driven, case_of, world
@@ -34,7 +35,7 @@ def test_a_batch_of_masks_gives_what_each_gives_alone(taught):
 def test_a_batch_of_cases_gives_what_each_gives_alone(taught):
     cases = [case_of(first) for first in world(1, 5)[1]]
     opinions, heard = np.array([c.opinions for c in cases]), np.array([c.heard for c in cases])
-    together = taught.model.vote(Case(0, opinions, heard, cases[0].stamps), heard)
+    together = taught.model.vote(Case(0, opinions, heard, cases[0].stamps), heard[:, None])[:, 0]
     alone = [taught.model.vote(case, case.heard[None])[0] for case in cases]
     assert together == pytest.approx(np.array(alone), abs=1e-4)
 
@@ -50,10 +51,10 @@ def test_a_masked_opinion_has_no_effect(taught):
 def test_saved_state_follows_names_into_a_reordered_config(taught):
     settings = {"vote.method": taught.config.vote.method, "safe_label": "l0"}
     restarted = Driven(["s2", "s1", "s0"], ["l3", "l2", "l1", "l0"], settings)
-    state = snapshot(taught.config, taught.model.arrays())
+    state = snapshot(taught.config, lasting(taught.model.arrays()))
     assert restore(state, restarted.config, restarted.model.arrays()) == []
     original = copy.deepcopy(taught)
-    original.model.forget_recent()
+    original.last_vote = None
     for first in world(1, 10)[1]:
         again = restarted.vote(first[::-1, ::-1])[::-1]
         assert again == pytest.approx(original.vote(first), abs=1e-4)
@@ -62,7 +63,7 @@ def test_saved_state_follows_names_into_a_reordered_config(taught):
 def test_learning_goes_on_after_a_source_and_a_label_are_exchanged(taught):
     settings = {"vote.method": taught.config.vote.method}
     restarted = Driven(["s0", "s1", "new"], ["l0", "l1", "l2", "new"], settings)
-    state = snapshot(taught.config, taught.model.arrays())
+    state = snapshot(taught.config, lasting(taught.model.arrays()))
     restore(state, restarted.config, restarted.model.arrays())
     truth, opinions = world(2, 80)
     assert (restarted.play(opinions, truth).argmax(1) == truth).mean() > 0.8
@@ -71,20 +72,20 @@ def test_learning_goes_on_after_a_source_and_a_label_are_exchanged(taught):
 @pytest.mark.parametrize(("sources", "labels"), [(1, 2), (64, 2), (2, 1000)])
 def test_extreme_opinions_and_any_grades_keep_everything_finite(sources, labels):
     rng = np.random.default_rng(0)
-    model = Driven(sources, labels, {"safe_label": "l1"}).model
-    traces = []
+    driven = Driven(sources, labels, {"safe_label": "l1"})
+    model, decided = driven.model, []
     for instant in range(40):
         certain = np.arange(labels) == rng.integers(2, size=(sources, 1))
         first = certain if instant % 3 else np.full((sources, labels), 1 / labels)
         case = case_of(first * (rng.random((sources, 1)) < 0.8), instant // 2)
-        vote = model.vote(case, case.heard[None])
+        decided.append(driven.decide(case))
+        vote = decided[-1][0].vote
         assert vote.sum() == pytest.approx(1) and vote.min() >= 0
-        traces.append(model.observe(case, case.heard[None], vote))
-        trace = traces[rng.integers(len(traces))]
+        record, serial = decided[rng.integers(len(decided))]
         possible = np.isin(np.arange(labels), rng.integers(labels, size=rng.integers(1, 3)))
         reportable = possible | (rng.random(labels) < rng.choice([0, 0.5, 1]))
-        model.learn(trace, Grade(possible, reportable, trace.case.heard))
-    assert all(np.isfinite(array.values).all() for array in model.arrays().values())
+        model.learn(record, serial, Grade(possible, reportable, record.case.heard))
+    assert all(np.isfinite(a.values).all() for a in lasting(model.arrays()).values())
     assert ((model.suspicion >= 0) & (model.suspicion <= 1)).all()
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mpdf_ros.core.arrays import Axis, Flags, Floats, Integers, Learned
+from mpdf_ros.core.arrays import Axis, Flags, Floats, Integers, Learned, passing
 from mpdf_ros.core.model.constants import (
     ACCUSATION,
     BROKEN_LAPSE,
@@ -76,7 +76,7 @@ class Agreement:
             np.maximum(link * (support - chance) / frequencies[..., None], WORST_CASE)
         )
         self.broken -= pace * (favour * (compared & ~(excused & (favour < 0)))).sum(0)
-        self.broken = np.minimum(np.maximum(self.broken, LEAST_BROKEN), MOST_BROKEN)
+        self.broken[:] = np.minimum(np.maximum(self.broken, LEAST_BROKEN), MOST_BROKEN)
 
         room = (witnesses * (witnesses - average)).sum(2)[:, None]
         self._excess += (counted * (support - chance - FORGET_LINKS * self._excess)).sum(0)
@@ -97,6 +97,7 @@ class Agreement:
             "said": Learned(self._said, (axis, "label")),
             "excess": Learned(self._excess, ("source", axis)),
             "room": Learned(self._room, ("source", axis)),
+            **passing(broken=self.broken),
         }
 
     def _is_content(self, support: Floats, compared: Flags, counted: Flags) -> Flags:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mpdf_ros.core.arrays import Integers
+from mpdf_ros.core.arrays import Integers, Learned, passing
 from mpdf_ros.core.model.constants import ECHO_PRIOR_VARIANCE, FORGET_ECHOES, LAGS, SIGNIFICANT
 from mpdf_ros.core.model.stretch import Stretch
 
@@ -25,6 +25,9 @@ class Echoes:
         gains = hits - hits[0]
         self._gains += gains - FORGET_ECHOES * self._gains
         self._squares += gains**2 - 2 * FORGET_ECHOES * self._squares
+
+    def arrays(self) -> dict[str, Learned]:
+        return passing(history=self._history, gains=self._gains, squares=self._squares)
 
     def lag(self, source: int, suspected: bool) -> int:
         """In cases, or 0. For a source that is `suspected` anyway, less proof will do."""

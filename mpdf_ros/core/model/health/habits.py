@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mpdf_ros.core.arrays import Axis, Flags, Floats, Integers, Learned
+from mpdf_ros.core.arrays import Axis, Flags, Floats, Integers, Learned, passing
 from mpdf_ros.core.model.constants import (
     CHANGE_LAPSE,
     EVEN_SHARE,
@@ -32,7 +32,7 @@ class Habit:
         expected = self._frequencies()
         lately = (1 - EVEN_SHARE) * self._recent + EVEN_SHARE / len(self._symbols)
         surprise = (seen * np.log(0.5 + 0.5 * lately / expected)).sum(1)
-        self.changed = np.maximum(
+        self.changed[:] = np.maximum(
             (1 - CHANGE_LAPSE * count[:, 0]) * self.changed + pace * surprise, 0
         )
         self.fit = (seen * np.log(expected)).sum(1)
@@ -57,6 +57,7 @@ class Habit:
         return {
             "usual": Learned(self._usual, ("source", axis)),
             "recent": Learned(self._recent, ("source", axis)),
+            **passing(changed=self.changed),
         }
 
     def _frequencies(self) -> Floats:

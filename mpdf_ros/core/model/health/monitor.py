@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mpdf_ros.config import Config
-from mpdf_ros.core.arrays import Flags, Floats, Learned, prefixed
+from mpdf_ros.core.arrays import Flags, Floats, Learned, passing, prefixed
 from mpdf_ros.core.model.constants import (
     BROKEN,
     DISPUTED,
@@ -15,7 +15,6 @@ from mpdf_ros.core.model.constants import (
     HIGHEST_STANDING,
     LEAST_LINK,
     LOWEST_STANDING,
-    MOST_GRADED,
     PROVEN,
     REDUNDANT,
     SUSPECT_BY_PEERS,
@@ -29,7 +28,6 @@ from mpdf_ros.core.model.health.habits import Habit
 from mpdf_ros.core.model.health.repeats import Copies, Freezes
 from mpdf_ros.core.model.stretch import Stretch
 from mpdf_ros.core.ranking import Ranking
-from mpdf_ros.twins import compiled
 
 _Graded = tuple[Floats, int, Flags]
 
@@ -42,7 +40,9 @@ class Health:
 
 
 class Monitor:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, in_sequence: bool) -> None:
+        """A lag means something only where the cases are `in_sequence`, on one subject."""
+        self._in_sequence = in_sequence
         count, labels = len(config.sources), len(config.labels)
         self.sound = np.ones(count, bool)
         """(N,) Neither failing, frozen nor a copy."""
@@ -61,12 +61,10 @@ class Monitor:
         self._freezes = Freezes(count, labels)
         self._copies = Copies(count, labels)
         self._echoes = Echoes(count)
-        self._graded: list[_Graded] = []
         self._odds = np.zeros(count)
         self._failing = np.zeros(count, bool)
 
     @property
-    @compiled
     def standing(self) -> Floats:
         """(N,) A weight around 1, by how well each source has long agreed with the others."""
         links = (self._peers.links * self._others).mean(1) + LEAST_LINK
@@ -74,21 +72,22 @@ class Monitor:
         return standing
 
     def unmuted(self, opinions: Floats, masks: Flags) -> Flags:
-        """The masks without frozen opinions, or copies of one that votes.
+        """The (..., M, 2N) masks without frozen opinions, or copies of one that votes.
 
         A warning is never dropped for being frozen, and neither is the last opinion.
         """
-        if not (self._copies.originals or any(self._freezes.frozen.tolist())):
+        if all(self.sound.tolist()):
             return masks
         count = len(self._names)
-        first, kept = opinions[..., :count, :], masks.copy()
-        kept[:, :count] &= ~self._freezes.stuck(first) | self._warns[first.argmax(-1)]
+        first, kept = opinions[..., None, :count, :], masks.copy()
+        kept[..., :count] &= ~self._freezes.stuck(first) | self._warns[first.argmax(-1)]
         for copy, original in self._copies.originals.items():
             same = (first[..., copy, :] == first[..., original, :]).all(-1)
-            kept[:, copy] &= ~(same & kept[:, original])
-        return np.where(kept.any(1, keepdims=True), kept, masks)
+            kept[..., copy] &= ~(same & kept[..., original])
+        return np.where(kept.any(-1, keepdims=True), kept, masks)
 
-    def observe(self, stretch: Stretch, persistence: float) -> None:
+    def observe(self, stretch: Stretch, graded: list[_Graded], persistence: float) -> None:
+        """Of the `graded` (2N, C) opinions, only the first ones count."""
         pace = 1 - REDUNDANT * persistence
         self._watch_habits(stretch, pace)
         self._copies.observe(stretch, self._confidence.fit)
@@ -98,18 +97,12 @@ class Monitor:
             changed = pace * self._labels.changed
             alone = changed > (changed * self._others).max(1) + GROSS / 2
             self._peers.accuse(alone & ~self._warns[self._labels.favourites()])
-        if self._graded:
+        if graded:
             # The truth never wavers, so a stay on a source's weak label is more redundant still.
-            self._check_against_outcomes(self._graded, pace**2)
-            self._graded.clear()
+            self._check_against_outcomes(graded, pace**2)
         for agreement in (self._peers, self._outcomes):
             agreement.age(len(stretch.labels))
         self._judge()
-
-    def learn(self, opinions: Floats, truth: int, fresh: Flags) -> None:
-        """Take in the truth about (2N, C) opinions, of which only the first ones count."""
-        self._graded.append((opinions, truth, fresh))
-        del self._graded[:-MOST_GRADED]
 
     def health(self) -> tuple[Health, ...]:
         return tuple(self._diagnose(source) for source in range(len(self._names)))
@@ -121,9 +114,12 @@ class Monitor:
             **prefixed("labels", self._labels.arrays("label")),
             **prefixed("confidence", self._confidence.arrays("other")),
             **prefixed("freezes", self._freezes.arrays()),
+            **prefixed("copies", self._copies.arrays()),
+            **prefixed("echoes", self._echoes.arrays()),
+            **passing(sound=self.sound, suspicion=self.suspicion),
+            **passing(odds=self._odds, failing=self._failing),
         }
 
-    @compiled
     def _watch_habits(self, stretch: Stretch, pace: float) -> None:
         others = stretch.said_by_others(self.sound)
         self._freezes.observe(stretch, others)
@@ -134,7 +130,6 @@ class Monitor:
         self._labels.observe(stretch.labels, stretch.fresh, settled, pace)
         self._confidence.observe(bands, stretch.fresh, settled, pace)
 
-    @compiled
     def _check_against_peers(self, stretch: Stretch, pace: float) -> None:
         labels = stretch.labels
         warns = self._warns[labels]
@@ -144,7 +139,6 @@ class Monitor:
         frequencies, usual = self._labels.frequency(labels), self.sound[:, None] & self.sound
         self._peers.observe(labels, frequencies, stretch.opinions, compared, excused, usual, pace)
 
-    @compiled
     def _check_against_outcomes(self, graded: list[_Graded], pace: float) -> None:
         opinions, truths, fresh = map(np.array, zip(*graded, strict=True))
         count = len(self._names)
@@ -155,23 +149,21 @@ class Monitor:
         self._outcomes.observe(labels, frequencies, certain, compared, excused, usual, pace)
 
     def _judge(self) -> None:
-        self._odds = self._add_up()
+        self._odds[:] = self._add_up()
         self._failing &= self._odds > 0
         if any(self._failing.tolist()) or max(self._odds.tolist()) >= DISPUTED:
             self._settle(self._outcomes.broken[:, 0])
-        self.sound = ~(self._failing | self._freezes.frozen)
+        self.sound[:] = ~(self._failing | self._freezes.frozen)
         for copy in self._copies.originals:
             self.sound[copy] = False
-        self.suspicion = self._suspect()
+        self.suspicion[:] = self._suspect()
 
-    @compiled
     def _add_up(self) -> Floats:
         """The log odds of each source's failure, by its sound peers and by outcomes."""
         witnesses = self._others & self.sound
         by_peers = (self._peers.broken * witnesses).sum(1) / np.maximum(witnesses.sum(1), 1)
         return np.asarray(by_peers + self._outcomes.broken[:, 0])
 
-    @compiled
     def _suspect(self) -> Floats:
         shades, by_outcomes = 0.5 * _sigmoid(self._odds - DOUBTFUL), self._outcomes.broken[:, 0]
         # Short of a verdict, only what outcomes say of a source makes it much of a suspect.
@@ -197,7 +189,7 @@ class Monitor:
             return Health("frozen", "it repeats one opinion exactly, and the others contradict it")
         if (original := self._copies.originals.get(source)) is not None:
             return Health("copy", f"its opinions are identical to those of {self._names[original]}")
-        if lag := self._echoes.lag(source, suspected=bool(self._failing[source])):
+        if lag := self._in_sequence and self._echoes.lag(source, bool(self._failing[source])):
             return Health("lagging", f"it agrees with what the others said {lag} instants earlier")
         if not self._failing[source]:
             return Health()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mpdf_ros.core.arrays import Flags, Floats, Integers, Learned
+from mpdf_ros.core.arrays import Flags, Floats, Integers, Learned, passing
 from mpdf_ros.core.model.constants import (
     ALL_BUT_CERTAIN,
     COPIED_AT,
@@ -11,7 +11,6 @@ from mpdf_ros.core.model.constants import (
     MOST_SURPRISE,
 )
 from mpdf_ros.core.model.stretch import Stretch
-from mpdf_ros.twins import compiled
 
 
 class Freezes:
@@ -40,44 +39,50 @@ class Freezes:
         against = (opposed & stretch.fresh).sum(0)
         surprise = np.minimum(np.log(self._habit[1] / self._habit[0]) - 1, MOST_SURPRISE)
         odds = self._odds + against * surprise - (stretch.fresh.sum(0) - against)
-        self._odds = np.maximum(odds, 0) * still
-        self.frozen = (self.frozen & still) | (self._odds > FROZEN_AT)
+        self._odds[:] = np.maximum(odds, 0) * still
+        self.frozen[:] = (self.frozen & still) | (self._odds > FROZEN_AT)
         counted = (against > 0) & ~self.frozen
         self._habit += counted * (np.array([still, counted]) + FORGET_STILLNESS * (1 - self._habit))
         newest = len(opposed) - 1 - stretch.heard[::-1].argmax(0)
         self._last[~still] = stretch.opinions[newest, np.arange(len(still))][~still]
 
     def arrays(self) -> dict[str, Learned]:
-        return {"habit": Learned(self._habit, ("other", "source"))}
+        running = passing(frozen=self.frozen, last=self._last, odds=self._odds)
+        return {"habit": Learned(self._habit, ("other", "source")), **running}
 
 
 class Copies:
     """Two models do not agree on every digit of one new opinion after another."""
 
     def __init__(self, sources: int, labels: int) -> None:
-        self.originals: dict[int, int] = {}
-        """For each source that is a copy, the one that it repeats."""
+        self._originals = np.full(sources, -1)
         self._key = np.sin(np.arange(1.0, labels + 1) ** 2)
         self._matches = np.zeros((sources, sources))
         self._claims = np.zeros((sources, sources))
         """How much better the matching opinions fit the row's habits than the column's."""
         self._earlier = np.tri(sources, k=-1, dtype=bool)
 
+    @property
+    def originals(self) -> dict[int, int]:
+        """For each source that is a copy, the one that it repeats."""
+        return {copy: of for copy, of in enumerate(self._originals.tolist()) if of >= 0}
+
     def observe(self, stretch: Stretch, fit: Floats) -> None:
         """Of two that match, the original is the one whose habits these opinions `fit` better."""
         self._match(stretch, fit)
         paired = self._matches >= COPIED_AT
-        if not (self.originals or np.count_nonzero(paired)):
-            return
-        self.originals = {a: b for a, b in self.originals.items() if paired[max(a, b), min(a, b)]}
-        for later, earlier in np.argwhere(paired).tolist():
-            copied = self.originals.values()
+        originals = {a: b for a, b in self.originals.items() if paired[max(a, b), min(a, b)]}
+        for later, earlier in zip(*paired.nonzero(), strict=True):
+            copied = originals.values()
             swap = later in copied or (earlier not in copied and self._claims[later, earlier] > 0)
-            copy, original = (earlier, later) if swap else (later, earlier)
-            if not {copy, original} & self.originals.keys() and copy not in copied:
-                self.originals[copy] = original
+            copy, original = map(int, (earlier, later) if swap else (later, earlier))
+            if not {copy, original} & originals.keys() and copy not in copied:
+                originals[copy] = original
+        self._originals[:] = [originals.get(source, -1) for source in range(len(paired))]
 
-    @compiled
+    def arrays(self) -> dict[str, Learned]:
+        return passing(originals=self._originals, matches=self._matches, claims=self._claims)
+
     def _match(self, stretch: Stretch, fit: Floats) -> None:
         prints, confidence = stretch.opinions @ self._key, stretch.opinions.max(2)
         same = np.abs(prints[:, None] - prints[..., None]) < 1e-9
@@ -87,4 +92,4 @@ class Copies:
         self._matches += (both[1:] & telling[:, None]).sum(0)
         matching = (same | ~both).all(0) & self._earlier
         self._matches *= matching
-        self._claims = (self._claims + fit[:, None] - fit) * matching
+        self._claims[:] = (self._claims + fit[:, None] - fit) * matching

@@ -1,0 +1,71 @@
+"""From settled votes to decisions, each with its expiry."""
+
+from dataclasses import replace
+from itertools import compress
+
+from mpdf_ros.config.section import nanoseconds
+from mpdf_ros.core.deliberation import Deliberation
+from mpdf_ros.core.effects import Decision
+from mpdf_ros.core.gathering import DEADLINE_SHARE, Gatherer
+from mpdf_ros.core.guard import SILENCE, Guard, Verdict
+from mpdf_ros.core.subject import Subject
+
+_Names = tuple[str, ...]
+_Details = tuple[tuple[float, ...], _Names, _Names, _Names, int]
+"""The fields of a decision that follow those of its verdict."""
+
+
+class Issuer:
+    def __init__(self, guard: Guard, gatherer: Gatherer) -> None:
+        self._guard, self._gatherer, config = guard, gatherer, guard.config
+        self._names = tuple(config.sources)
+        self._deadline_ns = nanoseconds(config.deadline_ms)
+        self._valid_ns = None if config.valid_ms is None else nanoseconds(config.valid_ms)
+        self._even = (1 / len(config.labels),) * len(config.labels)
+
+    def valid_ns(self, subject: Subject | None) -> int:
+        """How long a decision may be acted on."""
+        return self._valid_ns or self._deadline_ns + 2 * self._gatherer.gap_ns(subject)
+
+    def decide(self, settled: Deliberation, verified: bool, now_ns: int) -> list[Decision]:
+        """One for each subject."""
+        names, cases, batch = self._names, settled.gathered, settled.batch
+        if batch and not batch.complete:  # then "clear" would be a guess
+            cases = settled.gathered = replace(cases, heard=cases.heard & False)
+        refined, decisions = tuple([names[i] for i in settled.asked]), []
+        rows = zip(settled.subjects, settled.answers.tolist(), cases.heard.tolist(), strict=True)
+        for place, (subject, vote, heard) in enumerate(rows):
+            verdict = self._guard.judge(
+                subject, cases[place], settled.answers[place], verified, now_ns
+            )
+            if verdict.reason == SILENCE and (blind := self._blind(subject, now_ns)):
+                verdict = verdict._replace(reason=f"no_opinion: {', '.join(blind)} cannot see")
+            left = settled.conceded_in(place) if settled.conceded else ()
+            details = (
+                tuple(vote),
+                tuple(compress(names, heard)),
+                refined,
+                tuple([names[i] for i in left]),
+                settled.rounds_of(place),
+            )
+            decisions.append(self._issue(subject, verdict, cases.stamp_ns, now_ns, details))
+        return decisions
+
+    def fall_back(self, subject: Subject, reason: str, stamp_ns: int, now_ns: int) -> Decision:
+        """With no vote at all."""
+        verdict = self._guard.fallback(subject, reason, now_ns)
+        return self._issue(subject, verdict, stamp_ns, now_ns, (self._even, (), (), (), 0))
+
+    def _issue(
+        self, subject: Subject, verdict: Verdict, stamp_ns: int, now_ns: int, details: _Details
+    ) -> Decision:
+        valid_ns = self.valid_ns(subject)
+        subject.acting_on = verdict.label
+        subject.quiet_ns = now_ns + round(DEADLINE_SHARE * valid_ns)
+        fields = stamp_ns, now_ns, now_ns + valid_ns, *verdict, *details
+        return Decision(*fields, subject=subject.key)
+
+    def _blind(self, subject: Subject, now_ns: int) -> list[str]:
+        """The sources that still speak, and say that they cannot see."""
+        streams = zip(self._names, subject.streams, strict=True)
+        return [name for name, s in streams if s.is_blind and s.is_live(now_ns, self._deadline_ns)]

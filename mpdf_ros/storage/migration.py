@@ -1,0 +1,22 @@
+"""The learned arrays of earlier releases, under the names that they have now."""
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+Array = TypeVar("Array")
+
+_DERIVED = ("precedents.mass", "precedents.channel_mass")
+"""These follow from the other arrays."""
+
+
+def upgraded(arrays: Mapping[str, Array]) -> dict[str, Array]:
+    """With objects, the zone had a model of its own that cast no vote, and it kept the budget."""
+    kept = {
+        name: array
+        for name, array in arrays.items()
+        if not name.endswith(_DERIVED)
+        and (name.startswith("zone.threshold.") or not name.startswith("zone."))
+    }
+    if "zone.budget.log_price" in arrays:
+        kept["budget.log_price"] = arrays["zone.budget.log_price"]
+    return kept
