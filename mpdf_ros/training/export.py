@@ -51,6 +51,7 @@ def export(network: torch.nn.Module, samples: list[Floats], metadata: dict[str, 
             output_names=[OUTPUT],
             dynamic_axes={name: {0: "cases", 1: "agents"} for name in (INPUT, OUTPUT)},
             opset_version=OPSET,
+            do_constant_folding=False,  # it would rename the weights, which fine-tuning reads
             dynamo=False,
         )
     model = onnx.load_from_string(traced.getvalue())

@@ -2,14 +2,13 @@ import json
 from types import SimpleNamespace as Fields
 
 import pytest
-from typer.testing import CliRunner
 
 from mpdf_ros.adapters import Inputs
-from mpdf_ros.cli import app
 from mpdf_ros.core.events import Malformed, Opinions, Outcome
 from mpdf_ros.errors import InputError
 from mpdf_ros.replay.bag_writer import write_bag
-from mpdf_ros.replay.bags import Bag
+from mpdf_ros.replay.bags import open_bag
+from support.bags.planted_robot import mpdf
 from support.scenario import obstacle_config
 
 LISTED = {"sources.camera.subject_field": "doors[].id", "sources.camera.field": "state"}
@@ -64,7 +63,7 @@ def test_a_replay_logs_and_writes_a_decision_for_each_subject(tmp_path):
     )
     words = "replay", tmp_path / "bag", "--config", tmp_path / "config.yaml"
     words += "--out", tmp_path / "log", "--out-bag", tmp_path / "out"
-    assert CliRunner().invoke(app, list(map(str, words))).exit_code == 0
+    mpdf(*words)
     lines = map(json.loads, (tmp_path / "log").read_text().splitlines())
     assert [(x["subject"], x["label"]) for x in lines] == [("north", "red"), ("east", "green")] * 5
-    assert "/arbiter/subject_decision" in Bag(tmp_path / "out").topics
+    assert "/arbiter/subject_decision" in open_bag(tmp_path / "out").topics

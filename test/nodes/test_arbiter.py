@@ -14,7 +14,7 @@ from sensor_msgs.msg import Imu, Range
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from mpdf_msgs.msg import Opinion
+from mpdf_msgs.msg import Opinion, SubjectDecision, SubjectOpinion, SubjectOpinions
 from mpdf_msgs.srv import GiveOutcome
 from mpdf_ros.core.events import Retune
 from mpdf_ros.nodes.stamps import to_ns, to_time
@@ -47,6 +47,23 @@ def test_it_decides_in_a_namespace_from_reliable_and_best_effort_sources(graph, 
     wait_until(
         late.get_subscription_count, "a best-effort publisher to be heard on a reliable topic"
     )
+
+
+def test_each_subject_of_a_list_gets_its_own_decisions(graph, robot):
+    decisions, labels = (
+        graph.listen(SubjectDecision, "/arbiter/subject_decision"),
+        ("clear", "blocked"),
+    )
+    said = [SubjectOpinion(subject=f"{x} door", results=opinion(x).results) for x in labels]
+    robot.say(a=SubjectOpinions(opinions=said), b=SubjectOpinions(opinions=said))
+    robot.start({f"sources.{name}.subject_field": "opinions[].subject" for name in "ab"})
+    expected = {(f"{label} door", label, 2) for label in labels}
+    wait_until(
+        lambda: (
+            expected <= {(d.subject, d.decision.label, len(d.decision.heard)) for d in decisions}
+        )
+    )
+    assert all(decision.label == "blocked" for decision in robot.decisions)
 
 
 def test_a_dead_source_is_named_and_rejoins_and_with_all_dead_the_fallback_keeps_coming(robot):

@@ -96,7 +96,7 @@ def test_shipped_policy_is_the_same_in_torch():
 def test_export_fails_when_onnx_and_torch_disagree():
     class Untraceable(torch.nn.Module):
         def forward(self, views):
-            return views[:, :3] + views.sum().item()
+            return views[..., :3] + views.sum().item()
 
     with pytest.raises(RuntimeError, match="disagree"):
         export.export(Untraceable(), [VIEWS], {})

@@ -1,0 +1,1 @@
+"""Teaching from whole recordings: which moments to ask about, and what the answers teach."""
