@@ -26,20 +26,23 @@ TIMEOUT_NS = 500_000_000
 class Ours:
     def __init__(self, changes=None):
         config = load_config(EXAMPLE, {"sources.cliff": CLIFF, **(changes or {})})
-        self._inputs, self._arbiter = Inputs(config), Arbiter(config, load_policy())
+        self._inputs, self.arbiter = Inputs(config), Arbiter(config, load_policy())
         self._brake = BrakeRule(config.node.brake)
+        self.told = []
+        """Every event, with its time."""
 
     def hear(self, topic, sensor, message, now_ns):
         for event in self._inputs.events(topic, TYPES[sensor], message, now_ns):
             self._handle(event, now_ns)
 
     def percent(self, now_ns):
-        if (self._arbiter.wake_ns or 0) <= now_ns:
+        if (self.arbiter.wake_ns or 0) <= now_ns:
             self._handle(Tick(), now_ns)
         return self._brake.allowance(Now(now_ns)).percent
 
     def _handle(self, event, now_ns):
-        for effect in self._arbiter.handle(event, now_ns):
+        self.told.append((now_ns, event))
+        for effect in self.arbiter.handle(event, now_ns):
             if isinstance(effect, Decision):
                 heard = Heard(effect.label, effect.decided_ns, effect.valid_until_ns)
                 self._brake.hear(heard, Now(now_ns))

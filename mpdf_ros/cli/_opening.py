@@ -53,3 +53,5 @@ def check_output(output: Path | None, config: Config, *inputs: Path | None) -> N
 def refuse_objects(command: str, playback: Playback) -> None:
     if playback.config.objects:
         raise InputError(f"'mpdf {command}' works on labels, and this config is for objects")
+    if any(source.subject_field for source in playback.config.sources.values()):
+        raise InputError(f"'mpdf {command}' works on one subject, and this config has several")

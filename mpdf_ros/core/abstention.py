@@ -7,6 +7,8 @@ import numpy as np
 from mpdf_ros.core.arrays import Learned
 
 WINDOW = 1000
+REPEATS = 8
+"""An error is over sooner than a label, so a stretch is worth so many outcomes here."""
 
 
 class Threshold:
@@ -19,9 +21,12 @@ class Threshold:
         self._confidences = np.zeros(WINDOW)
         self._errors = np.zeros(WINDOW)
         self._graded = np.zeros(1)
+        self._evidence = np.zeros(1)
         self._found: tuple[float, float, float] | None = None
 
-    def learn(self, confidence: float, right: bool) -> None:
+    def learn(self, confidence: float, right: bool, stretches: float = 1) -> None:
+        """An outcome that repeats the last counts in the rate, and for less as evidence."""
+        self._evidence[0] = min(self._evidence.item() + min(REPEATS * stretches, 1), WINDOW)
         graded = self._graded.item()
         place = int(graded) % WINDOW
         self._confidences[place], self._errors[place] = confidence, float(not right)
@@ -29,7 +34,7 @@ class Threshold:
 
     def is_backed(self, max_error: float) -> bool:
         """Whether there were enough outcomes to show an error rate this low."""
-        return bool(min(self._graded[0], WINDOW) * max_error >= 3)
+        return bool(self._evidence[0] * max_error >= 3)
 
     def measured(self, max_error: float) -> float:
         """Infinite where no confidence meets the target."""
@@ -48,4 +53,5 @@ class Threshold:
             "confidences": Learned(self._confidences, ("other",)),
             "errors": Learned(self._errors, ("other",)),
             "graded": Learned(self._graded, ("other",)),
+            "evidence": Learned(self._evidence, ("other",)),
         }

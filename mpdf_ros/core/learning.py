@@ -47,8 +47,9 @@ class Learner:
 
     def _learn(self, entry: Entry, grade: Grade) -> Graded:
         record, truth, costs = entry.record, grade.truth, self._costs
+        stretches = 1.0
         if self._agents and self.learns:
-            self._agents.model.learn(record, entry.serial, grade)
+            stretches = self._agents.model.learn(record, entry.serial, grade)
             self._agents.track.learn(record, grade)
         if truth is None:
             return Graded(record, grade, None)
@@ -57,7 +58,6 @@ class Learner:
             self.credit += credit.parts.T
         if self.learns and not grade.selective:  # a selective sample says nothing of the error rate
             choice, vote = self._places[record.decision.leading], record.vote
-            self._threshold.learn(
-                costs.assurance(choice, vote), truth in costs.covered(choice, vote)
-            )
+            right = truth in costs.covered(choice, vote)
+            self._threshold.learn(costs.assurance(choice, vote), right, stretches)
         return Graded(record, grade, credit)

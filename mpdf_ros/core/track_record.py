@@ -18,7 +18,7 @@ LABEL_PRIOR_WEIGHT = 3.0
 DECAY = 0.995
 """For each refinement of the source."""
 FADE = 0.9995
-"""For each batch, so that a source which was given up is tried again."""
+"""For each outcome, so that a source which was given up is tried again."""
 MOST_LABELS_IN_PAIRS = 64
 """Above this, only the accuracy for each label is kept, and not which label is taken for which."""
 
@@ -59,18 +59,18 @@ class TrackRecord:
         return np.where(same, right[..., None], wrong).swapaxes(0, 1)
 
     def observe(self, records: list[Record]) -> None:
-        self._sums *= FADE
-        self._counts *= FADE
         for record in records:
             for step in record.steps:
-                self._observe(step)
+                self.note(step)
 
     def learn(self, record: Record, grade: Grade) -> None:
         if grade.truth is None or grade.selective:
             return
+        self._sums *= FADE
+        self._counts *= FADE
         for step in record.steps:
             if grade.fresh[len(self._sums) + step.source]:
-                self._learn(step, grade.truth)
+                self.grade(step, grade.truth)
 
     def arrays(self) -> dict[str, Learned]:
         arrays = {
@@ -83,12 +83,12 @@ class TrackRecord:
             arrays["said"] = Learned(self._said, ("source", "label", "label"))
         return arrays
 
-    def _observe(self, step: Step) -> None:
+    def note(self, step: Step) -> None:
         moved, doubt = np.abs(step.after - step.before).sum() / 2, 1 - step.before.max()
         sums = (step.first.argmax() != step.refined.argmax(), 2 * moved, step.refined.max())
         self._count(step.source, slice(6, 9), sums, (1, 2 * doubt, 1))
 
-    def _learn(self, step: Step, truth: int) -> None:
+    def grade(self, step: Step, truth: int) -> None:
         source, before, said = step.source, step.before, int(step.refined.argmax())
         right = said == truth
         first, vote = bool(step.first.argmax() == truth), bool(before.argmax() == truth)

@@ -16,7 +16,7 @@ from mpdf_ros.config import Config, with_changes
 from mpdf_ros.config.section import nanoseconds
 from mpdf_ros.core.driving import Driven
 from mpdf_ros.core.effects import Decision, Notice
-from mpdf_ros.core.events import Event, Malformed, Opinion, Retune, Tick
+from mpdf_ros.core.events import Event, Malformed, Opinion, Opinions, Retune, Tick
 from mpdf_ros.core.gathering import LONGEST_DEFAULT_HOLD_NS
 from mpdf_ros.core.stream import KEPT
 from mpdf_ros.errors import InputError
@@ -134,7 +134,7 @@ class Trial:
     def _feed(self, event: Event, now_ns: int) -> None:
         if type(event) is Malformed:
             self._malformed[event.key] = event.problem
-        elif type(event) is Opinion and event.probabilities is not None:
+        elif isinstance(event, Opinion | Opinions) and event.probabilities is not None:
             self._seeing.add(event.source)
         try:
             self.driver.feed(event, now_ns)

@@ -6,7 +6,7 @@ from pathlib import Path
 from mpdf_ros.adapters.stamps import time_ns
 from mpdf_ros.config import Config
 from mpdf_ros.config.schema import RefineConfig, SourceConfig
-from mpdf_ros.core.events import Detections, Event, Malformed, Opinion
+from mpdf_ros.core.events import Detections, Event, Malformed, Opinion, Opinions
 from mpdf_ros.errors import InputError
 from mpdf_ros.objects import make_inputs
 from mpdf_ros.replay.ahead import ahead
@@ -54,8 +54,11 @@ def _with_opinions(stream: Iterator[tuple[int, Event]], bag: Bag) -> Iterator[tu
     cause = problem = ""
     for now_ns, event in stream:
         yield now_ns, event
-        if isinstance(event, Detections) or (
-            isinstance(event, Opinion) and not (problem and event.why == problem)
+        said = isinstance(event, Opinions) and event.probabilities.any()
+        if (
+            said
+            or isinstance(event, Detections)
+            or (isinstance(event, Opinion) and not (problem and event.why == problem))
         ):
             yield from stream
             return

@@ -15,6 +15,7 @@ from mpdf_ros.core.events import (
     Detections,
     Event,
     Opinion,
+    Opinions,
     Outcome,
     Refinement,
     Retune,
@@ -82,6 +83,10 @@ class Recording:
         stream = bag_events(self.bag, config) if self.bag else self._journal_events(config)
         return stream if self._truth is None else self._with_truth(stream, self._truth, config)
 
+    def span(self, config: Config) -> Span:
+        first = itertools.islice(self.events(config), EVENTS_FOR_SKEW)
+        return Span(*self._times(), _skew_ns(first))
+
     def repeats(self, config: Config) -> bool:
         """Whether `runs` will repeat a node's run exactly, with `live` streams."""
         unused = {"node", "state"}
@@ -111,7 +116,7 @@ class Recording:
 
     def _is_input(self, event: Event, config: Config) -> bool:
         """Timers, agents' answers and retuning belong to the run that was recorded."""
-        if isinstance(event, Opinion | Refinement):
+        if isinstance(event, Opinion | Refinement | Opinions):
             return event.source in config.sources
         if isinstance(event, Detections) and event.key.startswith("sources."):
             return event.key.split(".")[1] in config.sources
@@ -164,6 +169,8 @@ def _latest_question(segments: list[Segment], warn: Callable[[str], None]) -> li
 
 
 def _skew_ns(events: Iterable[tuple[int, Event]]) -> int:
-    lags = sorted(now - e.stamp_ns for now, e in events if isinstance(e, Opinion | Detections))
+    lags = sorted(
+        now - e.stamp_ns for now, e in events if isinstance(e, Opinion | Opinions | Detections)
+    )
     usual_ns = lags[len(lags) // 2] if lags else 0
     return usual_ns if abs(usual_ns) > SKEW_NS else 0

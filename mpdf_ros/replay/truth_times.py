@@ -27,6 +27,10 @@ _CLOCK = re.compile(r"(?:(\d{1,4}):)?(\d{1,4}):([0-5]\d(?:[.,]\d{1,9})?)", re.A)
 _DATE = re.compile(r"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d)([.,]\d{1,9})? ?(Z|[+-]\d\d:\d\d)?", re.A)
 
 
+class OutsideError(InputError):
+    """None of a file's times is in the recording."""
+
+
 @dataclass(frozen=True)
 class Span:
     """When a recording's first and last messages were received."""
@@ -154,9 +158,9 @@ def _refuse_rounded(cells: Sequence[Cell], numbers: Sequence[Decimal], unit: int
         raise cells[0].error("has lost its digits; format the column as text, or use seconds")
 
 
-def _outside(span: Span) -> InputError:
+def _outside(span: Span) -> OutsideError:
     first, length = (span.start_ns - span.skew_ns) / 1e9, (span.end_ns - span.start_ns) / 1e9
-    return InputError(
+    return OutsideError(
         f"its times lie outside the recording, which starts at the stamp {first:.3f} s and lasts "
         f"{length:.1f} s; put a unit other than seconds in the column's name, as in 'time_ms'"
     )

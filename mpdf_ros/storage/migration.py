@@ -5,8 +5,11 @@ from typing import TypeVar
 
 Array = TypeVar("Array")
 
-_DERIVED = ("precedents.mass", "precedents.channel_mass")
-"""These follow from the other arrays."""
+_DROPPED = (
+    *("precedents.mass", "precedents.channel_mass"),  # they follow from the other arrays
+    *("trust.distances", "caution.faintest", "caution.hazards"),  # their rules have gone
+    *("memory.weights", "memory.information"),  # corrections to another filter
+)
 
 
 def upgraded(arrays: Mapping[str, Array]) -> dict[str, Array]:
@@ -14,9 +17,11 @@ def upgraded(arrays: Mapping[str, Array]) -> dict[str, Array]:
     kept = {
         name: array
         for name, array in arrays.items()
-        if not name.endswith(_DERIVED)
+        if not name.endswith(_DROPPED)
         and (name.startswith("zone.threshold.") or not name.startswith("zone."))
     }
     if "zone.budget.log_price" in arrays:
         kept["budget.log_price"] = arrays["zone.budget.log_price"]
+    for name in [name for name in kept if name.endswith("threshold.graded")]:
+        kept.setdefault(name.replace("graded", "evidence"), kept[name])
     return kept

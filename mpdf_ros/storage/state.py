@@ -22,7 +22,7 @@ from mpdf_ros.errors import InputError
 from mpdf_ros.storage.atomic import replacing
 from mpdf_ros.storage.migration import upgraded
 
-VERSION = 1
+VERSION = 2
 KEY = "mpdf_state"
 
 

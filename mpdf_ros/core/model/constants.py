@@ -5,8 +5,12 @@ log odds.
 """
 
 # model.py
-VERIFIED_BY, VERIFIED_FOR = 10, 1000
-"""The confidence is verified by about 10 outcomes in the last 1,000 cases."""
+VERIFIED_BY = 10
+"""The confidence is verified by answers or outcomes in so many stretches."""
+SAME_STRETCH = 120
+"""An outcome that repeats the last one is a new stretch only after so many cases."""
+TIMID, SCALE_RATE = 2.5, 0.3
+"""A source that understates its log odds by this factor is rescaled, at this rate a stretch."""
 VERIFIED_TRUST = 0.5
 """It also takes this much trust in what they taught."""
 MOST_VERIFIED = 3 * VERIFIED_BY
@@ -24,6 +28,8 @@ WHOLLY_TAUGHT = 0.98
 MARGIN_BANDS = 3
 MARGIN_RATE = 0.04
 MARGIN_BLEND = 100
+FEWEST_SCORED, SUREST = 20, 0.95
+"""Ours, for a source's scale: the outcomes that it takes, and the most accuracy that counts."""
 
 # pool.py
 DOUBT = 0.45
@@ -57,7 +63,7 @@ PRECEDENT_FADE = 0.25
 PRECEDENT_PRIOR_COUNT = 0.3
 """How many imagined precedents of each label are no more like the case than any other."""
 
-# taught.py: the prior of each kind of weight is its mean, then its spread. For channels, the
+# online.py: the prior of each kind of weight is its mean, then its spread. For channels, the
 # spread that all first or all refined ones share comes before each one's own.
 OWN_PRIOR = (0.6, 0.3, 0.2)
 ALONE_PRIOR = (0.3, 0.2, 0.15)
@@ -74,47 +80,56 @@ LONGEST_STEP = 0.5
 """After a confident mistake the curvature is near zero, and a whole step would overshoot."""
 
 # learned.py
-FAMILIARITY_EVERY = 8
-"""One case in so many is checked for how familiar it is."""
+FIT_EVERY = 8
 FORESEEN = 0.97
-"""A vote that is this trusted, and gave the truth this much, has little to learn from it."""
+"""A vote that is this trusted, and gave the truth this much, is fitted only once in FIT_EVERY."""
 LONGEST_DELAY = 100
 """The most cases on either side of a graded one whose precedents it may not see."""
 
 # trust.py
 TRUST_RENEWAL = 0.12
-"""The share of its missing trust that an outcome gives each label that it could have named."""
-TRUST_LIFETIME = 20_000
-"""Cases without an outcome in which trust falls to 1/e, even if nothing seems to change."""
-GRADED_DISTANCE_RATE, RECENT_DISTANCE_RATE = 0.04, 0.06
-"""Of the running means of the distance to the nearest precedent."""
-FAMILIAR, FOREIGN = 1.7, 3.5
-"""Trust falls to nothing as cases lie from the one to the other times further from their nearest
-precedent than graded cases did."""
-LEAST_DISTANCE = 0.005
-"""Distances below this are all alike."""
+"""The share of its missing trust that an outcome gives each label, while outcomes keep coming."""
+FRESH_FOR, FRESH_LAPSE = 30, 0.04
+"""After so many cases without one, that trust lapses at this rate."""
+STRETCHES_PER_LABEL, LASTING_POWER = 2, 4
+"""Lasting trust is (1 − exp(−stretches / (2 · labels))) ^ 4."""
 
-# caution.py
-HAZARDS_KEPT = 40
-"""A new hazard is fainter than all of them about once in 41 times."""
-HAZARD_SLACK = 20.0
-"""A case up to HAZARD_SLACK / k below the faintest of `k` hazards still counts as one."""
-SAME_HAZARD = 5
-"""Graded cases of the safe label that are at most this many cases apart are one hazard."""
-LONGEST_HAZARD = 20
-"""A longer one counts again after so many cases."""
+# fitted.py
+MOST_FITTED_LABELS = 100
+CONTRADICTED, MOST_CREDIT = -8.0, 8.0
+"""Bounds on the lead of what was fitted over the untaught vote. Below the first it is set aside."""
+
+# drift.py: rates and counts are of stretches of STRETCH cases.
+CONDUCT_RATE = 0.2
+FEWEST_TAUGHT, MOST_TAUGHT = 10, 500
+LEAST_CONDUCT_SPREAD = 0.01
+CHANGED_AT = 4.5
+"""Standard deviations. It has changed back at half of that."""
+CONFIRMED_AFTER = 5
+
+# warnings.py
+WARNINGS_KEPT = 100
+SAME_WARNING = 20
+"""Graded cases that are fewer than so many apart are one warning."""
+LOUDNESS, LOUDNESS_SLACK = (-1.5, 4.0), 0.5
+"""Log odds beyond these are all alike, and those within the slack of each other are."""
+FEWEST_FALSE, MOST_MISSED = 2, 0.02
+"""It takes so many false warnings to overrule one, and at most this share of real ones like it."""
 
 # memory.py
-PRESENT, PAST = 0.7, 0.65
-"""What each weighs in a wholly persistent world. Errors persist too, so both are below 1."""
+MOST_GAIN = 2.1
+"""What a faint opinion gains by being repeated for ever, in log odds, before MODESTY."""
+MODESTY = 0.37
 LEAST_PRESENT = 0.1
 MEMORY_SPREAD = (0.3, 0.03)
-"""How far outcomes are expected to move them."""
-HYSTERESIS = 0.25
+"""How far outcomes are expected to move the weights of the present and the past."""
+HYSTERESIS = 0.3
 """What the last answer gains for having been given, so that a near tie does not flicker."""
 
 # persistence.py
-FORGET_PERSISTENCE = 0.001
+FORGET_PERSISTENCE, USUAL_COVARIANCE = 0.001, 0.02
+"""It forgets more slowly while the sources vary together less than this, for each opinion."""
+FAR_LAG, MOST_STAY = 8, 0.85
 PERSISTENCE_PRIOR = 2.0
 """Imagined evidence that the world does not persist, in units of summed covariance."""
 NOISE_RATIO, CERTAIN_RATIO = 0.25, 0.9
@@ -155,6 +170,7 @@ INTACT, DISPUTED, DOUBTFUL, BROKEN = -1.0, 1.0, 2.0, 4.0
 """Grades of a link between two sources, or of a source's links on the whole."""
 SLIGHT, CLEAR, GROSS = 4.0, 8.0, 28.0
 """Grades of change in a source's own habits."""
+FIRM_LINK = 0.1
 FEW_LINKS = 0.1
 """Peers are united while less than this share of their links is in doubt."""
 
@@ -192,6 +208,8 @@ PROVEN = 6.0
 REDUNDANT = 0.8
 """In a persistent world errors persist too, so up to this share of each case is nothing new."""
 LOWEST_STANDING, HIGHEST_STANDING = 0.4, 1.3
+WIDE_DISPUTE = 2
+"""In a wholly persistent world a dispute must take in so many further labels to be blamed."""
 LEAST_LINK = 0.02
 """Added to each source's mean link, so that all stand alike until links have formed."""
 SUSPECT_BY_PEERS, FAILING_SUSPICION = 0.1, 0.75

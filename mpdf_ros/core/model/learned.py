@@ -1,25 +1,39 @@
 """The default vote, from its parts.
 
-opinions ─┬─ pool (untaught) ──────┬─ blend by trust ─ caution ─ memory ─ probabilities
-          └─ precedents ─ taught ──┘
+opinions ─ pool ─ fitted ─┬───────────────────────┬─ blend ─ memory ─ warnings ─ probabilities
+                          └─ precedents ─ online ─┘
+
+`mpdf teach` makes the fitted part, and outcomes the online one. With neither, it is the pool.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from mpdf_ros.config import Config
 from mpdf_ros.core.arrays import Flags, Floats, Learned, prefixed
 from mpdf_ros.core.case import Grade
-from mpdf_ros.core.costs import Costs
-from mpdf_ros.core.model.caution import Caution
-from mpdf_ros.core.model.constants import FAMILIARITY_EVERY, FORESEEN, LONGEST_DELAY
+from mpdf_ros.core.model.constants import FIT_EVERY, FORESEEN, LONGEST_DELAY, MOST_SURPRISE
+from mpdf_ros.core.model.fitted import Fitted
 from mpdf_ros.core.model.memory import Memory
+from mpdf_ros.core.model.online import OnlineVote
 from mpdf_ros.core.model.pool import Pool
 from mpdf_ros.core.model.stretch import Stretch
-from mpdf_ros.core.model.taught import TaughtVote
 from mpdf_ros.core.model.trust import Trust
-from mpdf_ros.kernels.voting import softmax
+from mpdf_ros.core.model.warnings import Warnings
+from mpdf_ros.kernels.voting import blend, softmax
+
+
+class Setting(NamedTuple):
+    """What the rest of the model has found out about the world and the sources."""
+
+    persistence: float
+    stay: float
+    unchanged: Flags
+    """(N,) The sources to which what was fitted still applies."""
+    powers: Floats | None
+    """(2N, 1) What brings each channel's opinions to a usual scale, if any needs it."""
 
 
 @dataclass(eq=False)
@@ -29,6 +43,8 @@ class Lesson:
     serial: int
     age: int
     """How many instants have been decided since."""
+    stretches: float
+    """What its outcome counts for: 1, or less if it only repeats a recent one."""
     opinions: Floats
     voting: Flags
     last_vote: Floats | None
@@ -38,107 +54,131 @@ class Lesson:
 class LearnedVote:
     def __init__(self, config: Config) -> None:
         sources, labels = len(config.sources), len(config.labels)
-        self._trust = Trust(labels)
-        self._memory = Memory()
-        self._sources = sources
+        self.pool, self.fitted, self.memory = Pool(config), Fitted(sources, labels), Memory()
         self._safe = config.safe_index
-        self._pool = Pool(config)
-        self._taught = TaughtVote(sources, labels)
-        self._caution = None if self._safe is None else Caution(self._safe, Costs(config))
+        self.warnings = None if self._safe is None else Warnings(config, self._safe)
+        self._trust = Trust(labels)
+        self._online = OnlineVote(sources, labels)
+        self._sources = sources
         self._stages = np.arange(2 * sources) < np.array([[sources], [2 * sources]])
         """The first opinions, and all."""
 
     @property
     def trusted(self) -> float:
-        return self._trust.overall
+        """How far answers or outcomes back it."""
+        taught = self.fitted.exists and not self.fitted.contradicted
+        return 1.0 if taught else self._trust.overall
 
-    def vote(
-        self, opinions: Floats, masks: Flags, last_vote: Floats | None, persistence: float
-    ) -> Floats:
+    @property
+    def contradicted(self) -> bool:
+        return self.fitted.contradicted and self._trust.overall < 0.5
+
+    def vote(self, opinions: Floats, masks: Flags, last: Floats | None, now: Setting) -> Floats:
         """(K, M, C) from (K, 2N, C) opinions, (K, M, 2N) masks and the (K, C) last votes."""
-        own, shares = self._pool.evidence(opinions), self._pool.shares(masks)
-        if not self._trust.taught:
-            present = softmax(shares @ own)
+        own, shares = self.pool.evidence(opinions), self.pool.shares(masks)
+        base = self.fitted.evidence(opinions, own, now.unchanged)
+        if self._trust.taught:
+            evidence = self._online.evidence(*self._scaled(opinions, own, base, now), masks, shares)
+            votes = blend(shares @ base, self._online.logits(evidence), self._trust.each)
         else:
-            logits = self._taught.logits(self._taught.evidence(opinions, own, shares))
-            present = self._trust.blend(shares @ own, logits)
-            if self._caution:
-                present = self._caution.bound(present, softmax(shares @ own))
-        if last_vote is None or not persistence:
-            return present
-        remembered = self._memory.recall(present, last_vote, persistence, self._trust.overall)
-        return self._caution.no_later(remembered, present) if self._caution else remembered
+            votes = softmax(shares @ base)
+        if last is not None and now.stay:
+            refined = masks[..., self._sources :].max(2)
+            votes = self.memory.recall(votes, refined, last, now.stay, self._trust.overall)
+        if self.warnings:
+            return self.warnings.uphold(votes, softmax(shares @ own), opinions)
+        return votes
 
-    def observe(self, opinions: Floats, voting: Flags, serial: int) -> None:
-        """Take in a decided case."""
-        if serial % FAMILIARITY_EVERY == 0 and self._trust.taught:
-            first = self._stages[0] & voting
-            masks = (first if first.any() else voting)[None, None]
-            nearest = self._taught.precedents.support(opinions[None], masks).nearest
-            self._trust.age(FAMILIARITY_EVERY, 1 - nearest.item())
+    def observe(self) -> None:
+        """A case has been decided."""
+        self._trust.age()
 
     def take_stock(self, stretch: Stretch, standing: Floats) -> None:
-        self._pool.standing[: self._sources] = standing
-        if self._pool.misses:
-            self._pool.misses.observe(stretch)
+        self.pool.standing[: self._sources] = standing
+        if self.pool.misses:
+            self.pool.misses.observe(stretch)
 
-    def learn(self, lesson: Lesson, grade: Grade, persistence: float) -> None:
-        if grade.tells_apart:
-            if self._is_news(lesson, grade):
-                self._compare(lesson, grade, persistence)
-            if grade.truth is not None:
-                if not grade.selective:
-                    # A long stay on one label is one sighting, or the vote would parrot it.
-                    self._taught.count(grade.truth, 1 - persistence)
-                self._taught.precedents.add(
-                    lesson.opinions, lesson.voting, grade.truth, lesson.serial
-                )
-        # An outcome that could have said nothing else does not show what tells labels apart.
-        elif self._pool.misses and grade.truth == self._safe != lesson.vote.argmax():
-            self._pool.misses.learn(lesson.opinions[: self._sources], grade.fresh[: self._sources])
+    def learn(self, lesson: Lesson, grade: Grade, now: Setting) -> None:
+        if not grade.tells_apart:
+            # An outcome that could have said nothing else does not show what tells labels apart.
+            if self.pool.misses and grade.truth == self._safe != lesson.vote.argmax():
+                first = slice(self._sources)
+                self.pool.misses.learn(lesson.opinions[first], grade.fresh[first])
+            return
+        if self._is_news(lesson, grade):
+            self._fit(lesson, grade, now)
+        self._trust.renew(grade.reportable, lesson.stretches)
+        if grade.truth is None:
+            return
+        if not grade.selective:
+            # A long stay on one label is one sighting, or the vote would parrot it.
+            self._online.count(grade.truth, 1 - now.persistence)
+        scaled = _raised(lesson.opinions, now.powers)
+        self._online.precedents.add(scaled, lesson.voting, grade.truth, lesson.serial)
 
     def arrays(self) -> dict[str, Learned]:
         return {
-            "standing": Learned(self._pool.standing[: self._sources], ("source",)),
-            **prefixed("taught", self._taught.arrays()),
+            "standing": Learned(self.pool.standing[: self._sources], ("source",)),
+            **prefixed("fitted", self.fitted.arrays()),
+            **prefixed("taught", self._online.arrays()),
             **prefixed("trust", self._trust.arrays()),
-            **prefixed("memory", self._memory.arrays()),
-            **prefixed("caution", self._caution.arrays() if self._caution else {}),
-            **prefixed("misses", self._pool.misses.arrays() if self._pool.misses else {}),
+            **prefixed("memory", self.memory.arrays()),
+            **prefixed("warnings", self.warnings.arrays() if self.warnings else {}),
+            **prefixed("misses", self.pool.misses.arrays() if self.pool.misses else {}),
         }
 
-    def _is_news(self, lesson: Lesson, grade: Grade) -> bool:
-        """An outcome that a taught vote was sure of hardly moves its weights."""
-        if grade.truth in (None, self._safe) or lesson.serial % FAMILIARITY_EVERY == 0:
-            return True
-        return min(lesson.vote.item(grade.truth or 0), self.trusted) < FORESEEN
+    def _scaled(
+        self, opinions: Floats, own: Floats, base: Floats, now: Setting
+    ) -> tuple[Floats, Floats]:
+        """The opinions and their evidence, for the online vote. What is fitted has its own scale."""
+        scaled = _raised(opinions, now.powers)
+        return scaled, self.pool.evidence(
+            scaled
+        ) if base is own and scaled is not opinions else base
 
-    def _compare(self, lesson: Lesson, grade: Grade, persistence: float) -> None:
+    def _is_news(self, lesson: Lesson, grade: Grade) -> bool:
+        """An outcome that a trusted vote was sure of hardly moves its weights."""
+        if grade.truth is None or self.warnings or lesson.serial % FIT_EVERY == 0:
+            return True
+        return min(lesson.vote.item(grade.truth), self._trust.overall) < FORESEEN
+
+    def _fit(self, lesson: Lesson, grade: Grade, now: Setting) -> None:
         """Fit p(possible | reportable), which is the same however selective the outcome is.
 
         It is fitted to the vote before any refining and, if there was some, after it.
         """
-        voters, masks = lesson.voting.tolist(), lesson.voting[None]
+        voters, masks = lesson.voting.tolist(), lesson.voting[None, None]
         if any(voters[self._sources :]) and any(voters[: self._sources]):
             masks = self._stages & masks
         # Cases graded since this one was decided are its close neighbours, and would give it away.
-        unseen = self._taught.precedents.within(lesson.serial, min(lesson.age, LONGEST_DELAY))
+        unseen = self._online.precedents.within(lesson.serial, min(lesson.age, LONGEST_DELAY))
         opinions = lesson.opinions[None]
-        own, shares = self._pool.evidence(opinions), self._pool.shares(masks[None])
-        evidence = self._taught.evidence(opinions, own, shares, unseen)
-        (logits,) = self._taught.logits(evidence)
-        predicted, target = softmax(
-            np.where([[grade.reportable], [grade.possible]], logits, -np.inf)
-        )
-        self._taught.learn(evidence, predicted, target)
-        self._trust.renew(grade.reportable, 1 - evidence.nearest.item(0))
+        own, shares = self.pool.evidence(opinions), self.pool.shares(masks)
+        base = self.fitted.evidence(opinions, own, now.unchanged)
+        scaled = self._scaled(opinions, own, base, now)
+        evidence = self._online.evidence(*scaled, masks, shares, unseen)
+        (logits,) = self._online.logits(evidence)
+        allowed = [[grade.reportable], [grade.possible]]
+        predicted, target = softmax(np.where(allowed, logits, -np.inf))
+        self._online.learn(evidence, predicted, target)
         if (truth := grade.truth) is None:
             return
-        remembered = lesson.last_vote is not None and persistence and not grade.selective
-        if self._caution or remembered:
-            (pooled,) = shares @ own
-            present = self._trust.blend(pooled, logits)
-            if self._caution:
-                self._caution.learn(present, softmax(pooled), truth, lesson.serial)
-            if remembered and lesson.last_vote is not None:
-                self._memory.learn(present[-1], lesson.last_vote, persistence, target[-1])
+        if self.warnings:
+            self.warnings.learn(lesson.opinions, softmax(shares @ own), truth, lesson.serial)
+        if grade.selective:
+            return
+        if base is not own:
+            ours, theirs = (softmax(shares @ e).item(0, -1, truth) + 1e-9 for e in (base, own))
+            lead = min(max(np.log(ours / theirs), -MOST_SURPRISE), MOST_SURPRISE)
+            self.fitted.judge(lesson.stretches * lead)
+        if lesson.last_vote is not None and now.stay:
+            present = blend((shares @ base)[0, -1], logits[-1], self._trust.each)
+            refined = masks[0, -1, self._sources :].max()
+            self.memory.learn(present, refined, lesson.last_vote, now.stay, target[-1])
+
+
+def _raised(opinions: Floats, powers: Floats | None) -> Floats:
+    if powers is None:
+        return opinions
+    raised = (opinions / (opinions.max(-1, keepdims=True) + 1e-300)) ** powers
+    return np.asarray(raised / (raised.sum(-1, keepdims=True) + 1e-300))

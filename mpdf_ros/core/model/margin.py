@@ -4,7 +4,13 @@ import numpy as np
 
 from mpdf_ros.core.arrays import Flags, Floats, Learned
 from mpdf_ros.core.calibration import calibrated
-from mpdf_ros.core.model.constants import MARGIN_BANDS, MARGIN_BLEND, MARGIN_RATE
+from mpdf_ros.core.model.constants import (
+    FEWEST_SCORED,
+    MARGIN_BANDS,
+    MARGIN_BLEND,
+    MARGIN_RATE,
+    SUREST,
+)
 from mpdf_ros.kernels.voting import margin
 
 
@@ -36,6 +42,15 @@ class Margin:
     def learn(self, confidence: Floats, right: Flags, graded: Flags) -> None:
         """Score the `graded` channels, by the confidence that they stated at the time."""
         self._table[:] = margin(self._table, confidence, right, graded, MARGIN_RATE, MARGIN_BLEND)
+
+    def timidity(self, labels: int) -> Floats:
+        """(channels,) Each one's log odds of being right, over those that it states. 1 until known."""
+        accuracy, stated, count, _ = self._table.swapaxes(0, 1)
+        total = count.sum(1)
+        means = np.array([accuracy * count, stated * count]).sum(2) / np.maximum(total, 1)
+        means = means.clip(1.01 / labels, SUREST)
+        right, claimed = np.log(means * (labels - 1) / (1 - means))
+        return np.where(total >= FEWEST_SCORED, right / claimed, 1.0)
 
     def arrays(self) -> dict[str, Learned]:
         names = enumerate(("accuracy", "stated", "count", "factor"))

@@ -13,14 +13,17 @@ from mpdf_ros.core.model.constants import (
     FOLLOWED_FOR,
     MOST_GRADED,
     MOST_VERIFIED,
+    SAME_STRETCH,
+    SCALE_RATE,
     STRETCH,
     THE_SAME,
+    TIMID,
     VERIFIED_BY,
-    VERIFIED_FOR,
     VERIFIED_TRUST,
 )
+from mpdf_ros.core.model.drift import Drift
 from mpdf_ros.core.model.health import Health, Monitor
-from mpdf_ros.core.model.learned import LearnedVote, Lesson
+from mpdf_ros.core.model.learned import LearnedVote, Lesson, Setting
 from mpdf_ros.core.model.margin import Margin
 from mpdf_ros.core.model.ordered import OrderedVote
 from mpdf_ros.core.model.persistence import Persistence
@@ -28,6 +31,8 @@ from mpdf_ros.core.model.simple import SimpleVote
 from mpdf_ros.core.model.stretch import stack
 from mpdf_ros.core.ranking import Ranking
 from mpdf_ros.core.record import Record
+
+_CONTRADICTED = "outcomes contradict what it was taught; run 'mpdf teach' on a new recording"
 
 
 @dataclass
@@ -41,6 +46,8 @@ class Recent:
     followed: str = ""
     """Health and persistence compare each case with the last, so they watch one subject."""
     followed_at: int = 0
+    outcome: tuple[int, int] = (-1, 0)
+    """The truth of the last graded case, and its serial number."""
     cases: list[Case] = field(default_factory=list)
     graded: list[tuple[Floats, int, Flags]] = field(default_factory=list)
     """The opinions, the truth and the fresh channels of each graded case."""
@@ -55,7 +62,11 @@ class Model:
         self._margin = Margin(2 * self._sources)
         self._monitor = Monitor(config, in_sequence=not existence)
         self._persistence = Persistence(self._sources, len(config.labels))
-        self._outcomes = np.zeros(1)
+        self.drift = Drift(self._sources)
+        self.stretches = np.zeros(1)
+        """How many separate stretches have had an answer or an outcome, up to a few dozen."""
+        self._log_powers = np.zeros((2 * self._sources, 1))
+        self._setting: Setting | None = None
         method = config.vote.method
         ranking, self._costs = Ranking(config), Costs(config)
         self._ranks, self._has_warnings = np.array(ranking.ranks), ranking.safe is not None
@@ -92,31 +103,61 @@ class Model:
             case = self._shown(record)[0]
             self.recent.serial += 1
             if not isinstance(self._vote, SimpleVote):
-                self._vote.observe(case.opinions, self._voting(case, record), self.recent.serial)
+                self._vote.observe()
             self.recent.cases.append(case)
             if len(self.recent.cases) == STRETCH:
                 self._take_stock()
         return self.recent.serial
 
-    def learn(self, record: Record, serial: int, grade: Grade) -> None:
-        """Take in what an outcome says of an observed case."""
+    def learn(self, record: Record, serial: int, grade: Grade) -> float:
+        """Take in what an outcome says of an observed case. Gives the stretches that it counts for.
+
+        One that repeats the last outcome counts only by the time between the two.
+        """
+        told, told_at = self.recent.outcome
+        stretches = min(abs(serial - told_at) / SAME_STRETCH, 1) if grade.truth == told else 1
+        stretches = 1 if self._existence else stretches
+        self.recent.outcome = -1 if grade.truth is None else grade.truth, serial
         case, order = self._shown(record)
         vote = record.vote
         if order is not None:
             vote, grade = vote[order], replace(grade, possible=grade.possible[order])
         if not isinstance(self._vote, SimpleVote) and any(grade.fresh.tolist()):
-            age, voting = self.recent.serial - serial, self._voting(case, record)
-            lesson = Lesson(serial, age, case.opinions, voting, case.last_vote, vote)
-            self._vote.learn(lesson, grade, self._persistence.value)
+            (voting,) = self._monitor.unmuted(case.opinions, record.voting[None])
+            age = self.recent.serial - serial
+            lesson = Lesson(serial, age, stretches, case.opinions, voting, case.last_vote, vote)
+            self._vote.learn(lesson, grade, self.setting)
         if grade.truth is None or grade.selective:
-            return
+            return stretches
         self._margin.grade(case.opinions, grade.truth, grade.fresh)
         self.recent.graded.append((case.opinions, grade.truth, grade.fresh))
         del self.recent.graded[:-MOST_GRADED]
-        self._outcomes[0] = min(self._outcomes.item() + 1, MOST_VERIFIED)
+        self.stretches[0] = min(self.stretches.item() + stretches, MOST_VERIFIED)
+        return stretches
 
     def health(self) -> tuple[Health, ...]:
-        return self._monitor.health()
+        found = list(self._monitor.health())
+        contradicted = not isinstance(self._vote, SimpleVote) and self._vote.contradicted
+        for source, health in enumerate(found):
+            if health.state == "ok" and (self.drift.changed[source] or contradicted):
+                reason = _CONTRADICTED if contradicted else self.drift.reason(source)
+                found[source] = Health("changed", reason)
+        return tuple(found)
+
+    @property
+    def votes(self) -> list[LearnedVote]:
+        """The learned ones: one, or one for each step of an order."""
+        if isinstance(self._vote, OrderedVote):
+            return self._vote.cuts
+        return [] if isinstance(self._vote, SimpleVote) else [self._vote]
+
+    @property
+    def setting(self) -> Setting:
+        if self._setting is None:
+            powers = np.exp(self._log_powers) if self._log_powers.max() > 0.01 else None
+            found = self._persistence.value, self._persistence.stay
+            self._setting = Setting(*found, self.drift.unchanged, powers)
+        return self._setting
 
     @property
     def suspicion(self) -> Floats:
@@ -130,18 +171,22 @@ class Model:
 
     @property
     def verified(self) -> bool:
-        """Whether enough recent outcomes back the confidence."""
-        return self._outcomes.item() >= VERIFIED_BY and self.trust > VERIFIED_TRUST
+        """Whether answers or outcomes back the confidence, and the sources are as they were."""
+        backed = self.stretches.item() >= VERIFIED_BY and self.trust > VERIFIED_TRUST
+        return backed and (self._existence or self.drift.confirmed)
 
     @property
     def remembers(self) -> bool:
         """Whether a subject's last vote counts in its next."""
         learned = not isinstance(self._vote, SimpleVote)
-        return learned and self._has_memory and self._persistence.value > 0
+        return learned and self._has_memory and self.setting.stay > 0
 
     def arrays(self) -> dict[str, Learned]:
+        self._setting = None  # the caller may write into them
         arrays = {
-            "outcomes": Learned(self._outcomes, ("other",)),
+            "outcomes": Learned(self.stretches, ("other",)),
+            "scales": Learned(self._log_powers, ("channel", "other")),
+            **prefixed("drift", self.drift.arrays()),
             **prefixed("margin", self._margin.arrays()),
             **prefixed("persistence", self._persistence.arrays()),
             **prefixed("health", self._monitor.arrays()),
@@ -155,10 +200,10 @@ class Model:
         vote, opinions, last = self._vote, cases.opinions, cases.last_vote
         if isinstance(vote, SimpleVote):
             return vote.vote(opinions, self.worth(cases), masks)
-        masks, persistence = self._monitor.unmuted(opinions, masks), self._persistence.value
+        masks, now = self._monitor.unmuted(opinions, masks), self.setting
         if not (self._has_warnings and masks[..., self._sources :].any()):
-            return vote.vote(opinions, masks, last, persistence)
-        votes = [vote.vote(opinions, masks & m, last, persistence) for m in self._counted(cases)]
+            return vote.vote(opinions, masks, last, now)
+        votes = [vote.vote(opinions, masks & m, last, now) for m in self._counted(cases)]
         raised, lowered = (self._ranks[self._costs.choose_each(v)] for v in votes)
         return np.where((lowered > raised)[..., None], votes[1], votes[0])
 
@@ -185,9 +230,6 @@ class Model:
         stamps = (self.recent.serial,) * self._sources
         return Case(record.case.stamp_ns, opinions, record.case.heard, stamps), order
 
-    def _voting(self, case: Case, record: Record) -> Flags:
-        return np.asarray(self._monitor.unmuted(case.opinions, record.voting[None])[0])
-
     def _followed(self, records: list[Record]) -> list[Record]:
         """It turns to another subject once the followed one has been away for a while."""
         recent = self.recent
@@ -206,4 +248,10 @@ class Model:
         self._monitor.observe(stretch, graded, self._persistence.value)
         if not isinstance(self._vote, SimpleVote):
             self._vote.take_stock(stretch, self._monitor.standing)
-        self._outcomes *= 1 - STRETCH / VERIFIED_FOR
+        if not self._existence:
+            self.drift.observe(stretch, bool(graded))
+        if graded:
+            timidity = self._margin.timidity(stretch.opinions.shape[2])[:, None]
+            wanted = np.log(np.where(timidity > TIMID, timidity, 1))
+            self._log_powers += SCALE_RATE * (wanted - self._log_powers)
+        self._setting = None

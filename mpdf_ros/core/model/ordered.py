@@ -12,7 +12,7 @@ from mpdf_ros.config import Config
 from mpdf_ros.core.arrays import Flags, Floats, Learned
 from mpdf_ros.core.case import Grade
 from mpdf_ros.core.costs import Costs
-from mpdf_ros.core.model.learned import LearnedVote, Lesson
+from mpdf_ros.core.model.learned import LearnedVote, Lesson, Setting
 from mpdf_ros.core.model.stretch import Stretch
 from mpdf_ros.core.ranking import Ranking
 
@@ -23,44 +23,46 @@ class OrderedVote:
     def __init__(self, config: Config) -> None:
         self._ranking = Ranking(config)
         self._splits = self._ranking.splits
-        self._votes = [LearnedVote(_question(config, bar)) for bar in Costs(config).bars]
+        self.cuts = [LearnedVote(_question(config, bar)) for bar in Costs(config).bars]
         self._prefixes = [f"from.{label}." for label in config.order[1:-1]] + [""]
         """The last cut is the safe label's, so it takes what a state with no order knew of that."""
 
     @property
     def trusted(self) -> float:
-        return min(vote.trusted for vote in self._votes)
+        return min(vote.trusted for vote in self.cuts)
 
-    def vote(
-        self, opinions: Floats, masks: Flags, last_vote: Floats | None, persistence: float
-    ) -> Floats:
+    @property
+    def contradicted(self) -> bool:
+        return any(vote.contradicted for vote in self.cuts)
+
+    def vote(self, opinions: Floats, masks: Flags, last: Floats | None, now: Setting) -> Floats:
         tails = [
-            cut.vote(opinions @ split, masks, _cut(last_vote, split), persistence)[..., 1]
-            for cut, split in zip(self._votes, self._splits, strict=True)
+            cut.vote(opinions @ split, masks, _cut(last, split), now)[..., 1]
+            for cut, split in zip(self.cuts, self._splits, strict=True)
         ]
         return self._ranking.join(np.stack(tails, -1))
 
-    def observe(self, opinions: Floats, voting: Flags, serial: int) -> None:
-        for cut, split in zip(self._votes, self._splits, strict=True):
-            cut.observe(opinions @ split, voting, serial)
+    def observe(self) -> None:
+        for cut in self.cuts:
+            cut.observe()
 
     def take_stock(self, stretch: Stretch, standing: Floats) -> None:
-        for cut, split in zip(self._votes, self._splits, strict=True):
+        for cut, split in zip(self.cuts, self._splits, strict=True):
             said = stretch.opinions @ split
             cut.take_stock(Stretch(said, stretch.heard, stretch.fresh, said.argmax(2)), standing)
 
-    def learn(self, lesson: Lesson, grade: Grade, persistence: float) -> None:
-        for cut, split in zip(self._votes, self._splits, strict=True):
+    def learn(self, lesson: Lesson, grade: Grade, now: Setting) -> None:
+        for cut, split in zip(self.cuts, self._splits, strict=True):
             told = Grade(grade.possible @ split > 0, grade.reportable @ split > 0, grade.fresh)
             # An origin that reports only some labels on each side would pass for a fair sample.
             if told.truth is not None and told.selective == grade.selective:
                 seen = replace(lesson, opinions=lesson.opinions @ split, vote=lesson.vote @ split)
-                cut.learn(replace(seen, last_vote=_cut(lesson.last_vote, split)), told, persistence)
+                cut.learn(replace(seen, last_vote=_cut(lesson.last_vote, split)), told, now)
 
     def arrays(self) -> dict[str, Learned]:
         return {
             prefix + name: array.without_labels()
-            for prefix, cut in zip(self._prefixes, self._votes, strict=True)
+            for prefix, cut in zip(self._prefixes, self.cuts, strict=True)
             for name, array in cut.arrays().items()
         }
 

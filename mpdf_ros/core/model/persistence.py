@@ -7,20 +7,23 @@ from mpdf_ros.core.model.constants import (
     CERTAIN_RATIO,
     EARLY_COUNT,
     EARLY_NOISE,
+    FAR_LAG,
     FORGET_PERSISTENCE,
     MOST_PERSISTENCE,
+    MOST_STAY,
     NOISE_RATIO,
     PERSISTENCE_PRIOR,
     SELF_COVARIANCE,
+    USUAL_COVARIANCE,
 )
 from mpdf_ros.core.model.stretch import Stretch
 
 
 class Persistence:
-    """The covariance of one source with another a case earlier, over their covariance at one time.
+    """The covariance of one source with another some cases earlier, over that at one time.
 
     A source's repeated errors and held opinions would overstate it, so its covariance with itself
-    matters only where there is no other source.
+    matters only where there is no other source. While nothing happens, nothing is forgotten.
     """
 
     def __init__(self, sources: int, labels: int) -> None:
@@ -28,37 +31,49 @@ class Persistence:
         self._pairs /= self._pairs.mean()
         self._sums = np.zeros((sources, labels))
         self._counts = np.zeros((sources, 1))
-        self._covariances = np.zeros(2)
-        self._value: float | None = None
+        self._covariances = np.zeros((2, 2))
+        """At a lag of 1 and of `FAR_LAG`: the lagged one, and that of the same cases at one time."""
+        self._found: tuple[float, float] | None = None
 
     @property
     def value(self) -> float:
         """The chance that a case is carried over from the one before, not drawn afresh."""
-        if self._value is None:
-            self._value = self._estimate()
-        return self._value
+        return (self._found or self._estimate())[0]
 
-    def _estimate(self) -> float:
-        lagged, together = self._covariances.tolist()
-        ratio = lagged / (max(together, 0) + PERSISTENCE_PRIOR)
-        noise = NOISE_RATIO + EARLY_NOISE / (float(self._counts.max()) + EARLY_COUNT) ** 0.5
-        return MOST_PERSISTENCE * float(min(max((ratio - noise) / (CERTAIN_RATIO - noise), 0), 1))
+    @property
+    def stay(self) -> float:
+        """How much of the present is left after half of `FAR_LAG` cases. Memory goes by this."""
+        return (self._found or self._estimate())[1]
 
     def observe(self, stretch: Stretch, sound: Flags) -> None:
-        self._value = None
-        counted = (stretch.heard & sound)[..., None]
+        self._found, counted = None, (stretch.heard & sound)[..., None]
         kept = 1 - FORGET_PERSISTENCE * len(counted)
         self._sums[:] = kept * self._sums + (stretch.opinions * counted).sum(0)
         self._counts[:] = kept * self._counts + counted.sum(0)
         centred = (stretch.opinions - self._sums / (self._counts + 1e-9)) * counted
-        peers = self._pairs @ centred[1:]
-        self._covariances *= kept
-        self._covariances += np.vdot(peers, centred[:-1]), np.vdot(peers, centred[1:])
+        peers = self._pairs @ centred
+        new = [
+            (np.vdot(peers[lag:], centred[:-lag]), np.vdot(peers[lag:], centred[lag:]))
+            for lag in (1, FAR_LAG)
+        ]
+        news = min(max(new[0][1] / (USUAL_COVARIANCE * counted.size), 0), 1)
+        self._covariances[:] = (1 - (1 - kept) * news) * self._covariances + new
 
     def arrays(self) -> dict[str, Learned]:
-        self._value = None  # the caller may write into them
+        self._found = None  # the caller may write into them
         return {
             "sums": Learned(self._sums, ("source", "label")),
             "counts": Learned(self._counts, ("source", "other")),
-            "covariances": Learned(self._covariances, ("other",)),
+            "covariances": Learned(self._covariances[0], ("other",)),
+            "far_covariances": Learned(self._covariances[1], ("other",)),
         }
+
+    def _estimate(self) -> tuple[float, float]:
+        near, far = (
+            lagged / (max(together, 0) + PERSISTENCE_PRIOR)
+            for lagged, together in self._covariances.tolist()
+        )
+        noise = NOISE_RATIO + EARLY_NOISE / (float(self._counts.max()) + EARLY_COUNT) ** 0.5
+        value = MOST_PERSISTENCE * float(min(max((near - noise) / (CERTAIN_RATIO - noise), 0), 1))
+        self._found = value, min(max(max(far, 0) ** 0.5, value / 2), MOST_STAY) if value else 0.0
+        return self._found

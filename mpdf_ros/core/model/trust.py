@@ -1,61 +1,66 @@
-"""How far what outcomes have taught still applies, label by label."""
+"""How far the vote that outcomes teach online has taken over, label by label."""
 
 import numpy as np
 
-from mpdf_ros.core.arrays import Flags, Floats, Learned
+from mpdf_ros.core.arrays import Flags, Floats, Learned, passing
 from mpdf_ros.core.model.constants import (
-    FAMILIAR,
-    FOREIGN,
-    GRADED_DISTANCE_RATE,
-    LEAST_DISTANCE,
-    RECENT_DISTANCE_RATE,
-    TRUST_LIFETIME,
+    FRESH_FOR,
+    FRESH_LAPSE,
+    LASTING_POWER,
+    STRETCHES_PER_LABEL,
     TRUST_RENEWAL,
 )
-from mpdf_ros.kernels.voting import blend
 
 
 class Trust:
-    """Only outcomes that could have named a label earn trust for it, and only in familiar cases."""
+    """Only outcomes that could have named a label earn trust for it.
+
+    While they keep coming, a few are enough: they tell of the present. Trust that lasts takes many
+    separate stretches, since a burst of outcomes about one moment says little of any other.
+    """
 
     def __init__(self, labels: int) -> None:
         self._earned = np.zeros(labels)
-        self._distances = np.zeros(2)
-        """The mean distance to the nearest precedent: of graded cases, and of recent ones."""
+        self._fresh = np.zeros(labels)
+        self._idle = np.zeros(1)
+        """The cases since the last outcome."""
+        self._found: tuple[Floats, float, float] | None = None
 
     @property
-    def taught(self) -> bool:
-        return any(self._earned.tolist())
+    def each(self) -> Floats:
+        return (self._found or self._find())[0]
 
     @property
     def overall(self) -> float:
         """In the label that has least."""
-        return float(min(self._earned.tolist())) * self._familiarity
-
-    def blend(self, untaught: Floats, logits: Floats) -> Floats:
-        """From both votes' logits. The taught share out the trusted part of each label.
-
-        So a label that no outcome can name keeps exactly what the sources give it.
-        """
-        return blend(untaught, logits, self._earned * self._familiarity)
-
-    def age(self, cases: int, distance: float) -> None:
-        """Some cases have passed, the last of them at this distance from its nearest precedent."""
-        self._earned *= 1 - cases / TRUST_LIFETIME
-        self._distances[1] += RECENT_DISTANCE_RATE * (distance - self._distances[1])
-
-    def renew(self, reportable: Flags, distance: float) -> None:
-        self._earned += TRUST_RENEWAL * (1 - self._earned) * reportable
-        self._distances[0] += GRADED_DISTANCE_RATE * (distance - self._distances[0])
-
-    def arrays(self) -> dict[str, Learned]:
-        return {
-            "earned": Learned(self._earned, ("label",)),
-            "distances": Learned(self._distances, ("other",)),
-        }
+        return (self._found or self._find())[1]
 
     @property
-    def _familiarity(self) -> float:
-        graded, recent = self._distances.tolist()
-        ratio = (recent + LEAST_DISTANCE) / (graded + LEAST_DISTANCE)
-        return float(min(max((FOREIGN - ratio) / (FOREIGN - FAMILIAR), 0), 1))
+    def taught(self) -> bool:
+        return (self._found or self._find())[2] > 1e-3
+
+    def age(self) -> None:
+        """A case has passed."""
+        self._idle[0] = idle = self._idle.item() + 1
+        if idle > FRESH_FOR and any(self._fresh.tolist()):
+            self._fresh *= (1 - FRESH_LAPSE) * (self._fresh > 1e-3)
+            self._found = None
+
+    def renew(self, reportable: Flags, stretches: float) -> None:
+        """By an outcome that counts for so many `stretches`."""
+        self._idle[0] = 0
+        if self.overall < 0.999 or min(self._earned.tolist()) < 0.999:
+            rate = stretches / (STRETCHES_PER_LABEL * len(reportable))
+            self._earned += rate * (1 - self._earned) * reportable
+            self._fresh += TRUST_RENEWAL * (1 - self._fresh) * reportable
+            self._found = None
+
+    def arrays(self) -> dict[str, Learned]:
+        self._found = None  # the caller may write into them
+        running = passing(fresh=self._fresh, idle=self._idle)
+        return {"earned": Learned(self._earned, ("label",)), **running}
+
+    def _find(self) -> tuple[Floats, float, float]:
+        each = np.maximum(self._earned**LASTING_POWER, self._fresh)
+        self._found = each, float(each.min()), float(each.max())
+        return self._found

@@ -16,6 +16,7 @@ from mpdf_ros.core.model.constants import (
     DISPUTED,
     DOUBTFUL,
     FEW_LINKS,
+    FIRM_LINK,
     GROSS,
     INTACT,
     SLIGHT,
@@ -26,6 +27,8 @@ from mpdf_ros.core.model.constants import (
 class Dispute:
     broken: Floats
     """(N, N) That the row's source has parted from the column's."""
+    links: Floats
+    """(N, N) How closely it used to follow it, from 0 to 1."""
     labels_changed: Floats
     confidence_changed: Floats
     sound: Flags
@@ -34,7 +37,8 @@ class Dispute:
     def blames(self, source: int, odds: float, lagging: bool) -> bool:
         """`odds` are those of its failure, by its peers and by outcomes."""
         peers = self._peers(source)
-        if odds < DISPUTED or not peers.any():
+        # One that never agreed with them has not parted from them, and may be the sound one.
+        if odds < DISPUTED or self.links[source, peers].max(initial=0) < FIRM_LINK:
             return False
         changed = self.confidence_changed
         # Where another source still agrees with it, only a gross change of its own counts.

@@ -20,6 +20,7 @@ from mpdf_ros.core.model.constants import (
     SUSPECT_BY_PEERS,
     VAGUENESS_BANDS,
     VAGUER,
+    WIDE_DISPUTE,
 )
 from mpdf_ros.core.model.health.agreement import Agreement
 from mpdf_ros.core.model.health.blame import Dispute
@@ -35,7 +36,7 @@ _Graded = tuple[Floats, int, Flags]
 @dataclass(frozen=True)
 class Health:
     state: str = "ok"
-    """`ok`, `frozen`, `copy`, `lagging`, `noisy` or `wrong`."""
+    """`ok`, `frozen`, `copy`, `lagging`, `noisy`, `wrong` or `changed`."""
     reason: str = ""
 
 
@@ -63,6 +64,8 @@ class Monitor:
         self._echoes = Echoes(count)
         self._odds = np.zeros(count)
         self._failing = np.zeros(count, bool)
+        self._disputed_on = np.zeros((count, labels), bool)
+        """The labels that the sources have named together since each fell out with them."""
 
     @property
     def standing(self) -> Floats:
@@ -102,7 +105,8 @@ class Monitor:
             self._check_against_outcomes(graded, pace**2)
         for agreement in (self._peers, self._outcomes):
             agreement.age(len(stretch.labels))
-        self._judge()
+        self._disputed_on[:, stretch.opinions.sum((0, 1)).argmax()] = True
+        self._judge(persistence)
 
     def health(self) -> tuple[Health, ...]:
         return tuple(self._diagnose(source) for source in range(len(self._names)))
@@ -117,7 +121,7 @@ class Monitor:
             **prefixed("copies", self._copies.arrays()),
             **prefixed("echoes", self._echoes.arrays()),
             **passing(sound=self.sound, suspicion=self.suspicion),
-            **passing(odds=self._odds, failing=self._failing),
+            **passing(odds=self._odds, failing=self._failing, disputed_on=self._disputed_on),
         }
 
     def _watch_habits(self, stretch: Stretch, pace: float) -> None:
@@ -148,11 +152,12 @@ class Monitor:
         frequencies, usual = self._labels.frequency(labels), self.sound[:, None]
         self._outcomes.observe(labels, frequencies, certain, compared, excused, usual, pace)
 
-    def _judge(self) -> None:
+    def _judge(self, persistence: float) -> None:
         self._odds[:] = self._add_up()
         self._failing &= self._odds > 0
+        self._disputed_on[self._odds < DISPUTED] = False
         if any(self._failing.tolist()) or max(self._odds.tolist()) >= DISPUTED:
-            self._settle(self._outcomes.broken[:, 0])
+            self._settle(self._outcomes.broken[:, 0], persistence)
         self.sound[:] = ~(self._failing | self._freezes.frozen)
         for copy in self._copies.originals:
             self.sound[copy] = False
@@ -171,16 +176,22 @@ class Monitor:
         doubts = np.minimum(shades, most) * self.sound
         return np.where(self._failing, np.maximum(0.5 + shades, FAILING_SUSPICION), doubts)
 
-    def _settle(self, by_outcomes: Floats) -> None:
+    def _settle(self, by_outcomes: Floats, persistence: float) -> None:
         """Clear those who were wronged, and blame one more at most: it was a witness until now."""
         changes = self._labels.changed, self._confidence.changed
-        dispute = Dispute(self._peers.broken, *changes, self.sound, self._failing)
+        dispute = Dispute(
+            self._peers.broken, self._peers.links, *changes, self.sound, self._failing
+        )
         for source in np.flatnonzero(self._failing & (by_outcomes < DOUBTFUL)).tolist():
             self._failing[source] = not dispute.clears(source)
         suspects = np.flatnonzero(self.sound & (self._odds >= DISPUTED)).tolist()
         for source in sorted(suspects, key=lambda source: -self._odds[source]):
             lagging = self._echoes.lag(source, suspected=True) > 0
-            if by_outcomes[source] > PROVEN or dispute.blames(source, self._odds[source], lagging):
+            # A long stay on a source's weak label looks just like its failure.
+            needed = min(1 + round(WIDE_DISPUTE * persistence), self._label_count)
+            is_wide = self._disputed_on[source].sum() >= needed
+            by_peers = is_wide and dispute.blames(source, self._odds[source], lagging)
+            if by_outcomes[source] > PROVEN or by_peers:
                 self._failing[source] = True
                 return
 

@@ -1,10 +1,10 @@
-"""The taught vote: opinions and precedents, each weighed by how well it has foretold outcomes."""
+"""The online vote: opinions and precedents, each weighed by how well it has foretold outcomes."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from mpdf_ros.core.arrays import Axis, Floats, Integers, Learned, prefixed
+from mpdf_ros.core.arrays import Axis, Flags, Floats, Integers, Learned, prefixed
 from mpdf_ros.core.model.constants import (
     ALONE_PRIOR,
     COMMONNESS_PRIOR,
@@ -30,7 +30,7 @@ class Evidence(NamedTuple):
     """These three are the precedents' `Support`."""
 
 
-class TaughtVote:
+class OnlineVote:
     """logits = Σ_i share_i (u_i own_i + v_i alone_i) + Σ_k w_k jointly_k + z log frequency."""
 
     def __init__(self, sources: int, labels: int) -> None:
@@ -40,9 +40,14 @@ class TaughtVote:
         self._regression = Regression(*_prior(sources))
 
     def evidence(
-        self, opinions: Floats, own: Floats, shares: Floats, unseen: Integers | None = None
+        self,
+        opinions: Floats,
+        own: Floats,
+        masks: Flags,
+        shares: Floats,
+        unseen: Integers | None = None,
     ) -> Evidence:
-        return Evidence(own, shares, *self.precedents.support(opinions, shares > 0, unseen))
+        return Evidence(own, shares, *self.precedents.support(opinions, masks, unseen))
 
     def logits(self, evidence: Evidence) -> Floats:
         own, shares, alone, jointly, _ = evidence

@@ -1,0 +1,79 @@
+"""Whether each source still behaves as it did when it was taught."""
+
+import numpy as np
+
+from mpdf_ros.core.arrays import Floats, Learned, passing
+from mpdf_ros.core.model.constants import (
+    CHANGED_AT,
+    CONDUCT_RATE,
+    CONFIRMED_AFTER,
+    FEWEST_TAUGHT,
+    LEAST_CONDUCT_SPREAD,
+    MOST_TAUGHT,
+)
+from mpdf_ros.core.model.stretch import Stretch
+
+SIGNS = ("is sure of itself", "changes its mind", "disagrees with the others")
+
+
+class Drift:
+    """Three signs of each source, averaged over the last seconds, against their taught spread.
+
+    Only more wavering and more disagreement count as a change, but any change of confidence does.
+    """
+
+    def __init__(self, sources: int) -> None:
+        self.taught = np.zeros((3, sources, len(SIGNS)))
+        """The count, the sum and the sum of squares of the averages, over the taught stretches."""
+        self.changed = np.zeros(sources, bool)
+        self.unchanged = np.ones(sources, bool)
+        """Unless it alone has changed. If all have, it is more likely that the world has."""
+        self._lately = np.zeros((2, sources, len(SIGNS)))
+        """The running sum of each sign, and of its weights."""
+        self._strangeness = np.zeros((sources, len(SIGNS)))
+        self._watched = np.zeros(1)
+
+    @property
+    def confirmed(self) -> bool:
+        """Whether the sources have been watched for long enough in this run, and none changed."""
+        return self._watched.item() >= CONFIRMED_AFTER and not any(self.changed.tolist())
+
+    def observe(self, stretch: Stretch, is_graded: bool) -> None:
+        """A stretch that `is_graded` becomes part of what was taught."""
+        pairs = stretch.fresh[1:] & stretch.heard[:-1]
+        others = stretch.said_by_others(np.ones_like(self.changed))
+        compared = stretch.fresh & (others >= 0)
+        sums = (
+            (stretch.opinions.max(2) * stretch.fresh).sum(0),
+            (pairs & (stretch.labels[1:] != stretch.labels[:-1])).sum(0),
+            (compared & (others != stretch.labels)).sum(0),
+        )
+        new = np.array([sums, (stretch.fresh.sum(0), pairs.sum(0), compared.sum(0))])
+        self._lately += CONDUCT_RATE * (new.swapaxes(1, 2) - self._lately)
+        self._watched += 1
+        seen = self._lately[1] > 1
+        lately = self._lately[0] / np.maximum(self._lately[1], 1e-9)
+        if is_graded:
+            self.taught *= 1 - seen / MOST_TAUGHT
+            self.taught += seen * np.array([np.ones_like(lately), lately, lately**2])
+        self._judge(lately, seen * (self.taught[0] >= FEWEST_TAUGHT))
+
+    def reason(self, source: int) -> str:
+        sign = SIGNS[int(self._strangeness[source].argmax())]
+        return f"how often it {sign} is not as it was taught; run 'mpdf teach' on a new recording"
+
+    def arrays(self) -> dict[str, Learned]:
+        return {
+            "taught": Learned(self.taught, ("other", "source", "other")),
+            **passing(changed=self.changed, unchanged=self.unchanged, lately=self._lately),
+            **passing(strangeness=self._strangeness, watched=self._watched),
+        }
+
+    def _judge(self, lately: Floats, known: Floats) -> None:
+        mean, square = self.taught[1:] / np.maximum(self.taught[0], 1)
+        apart = (lately - mean) / np.sqrt(np.maximum(square - mean**2, 0) + LEAST_CONDUCT_SPREAD**2)
+        apart[:, 0] = abs(apart[:, 0])
+        self._strangeness[:] = apart * known
+        most = self._strangeness.max(1)
+        self.changed[:] = most > np.where(self.changed, CHANGED_AT / 2, CHANGED_AT)
+        self.unchanged[:] = ~self.changed | (most < 2 * np.sort(most)[(len(most) - 1) // 2])
