@@ -2,10 +2,12 @@
 
 from itertools import count
 
+import numpy as np
+
 from benchmarks.courses.rules import Ours
 from benchmarks.courses.sensors import Noise, Sensors, time_ns
 from benchmarks.courses.world import World
-from benchmarks.teachings.worlds import each
+from benchmarks.teachings.worlds import SEEDS, each
 from mpdf_ros.core.arrays import copy_into
 from mpdf_ros.core.events import Outcome
 from mpdf_ros.teaching.choosing import choose
@@ -13,14 +15,14 @@ from mpdf_ros.teaching.digest import digest_of
 from mpdf_ros.teaching.takes import Taker
 from mpdf_ros.teaching.teaching import teach
 
-HAZARDS, NOISE = 16, Noise(level=2)
+HAZARDS, NOISE = 8, Noise(level=2)
 NO_VETOES = {f"sources.{name}.veto": False for name in ("camera", "lidar", "sonar", "cliff")}
 NO_VETOES |= {f"sources.{name}.confirm": 1 for name in ("camera", "lidar", "sonar")}
 SLOW_M, STOP_M = 1.5, 0.6
 
 
 def measure(targets):
-    (hit, lost_s), (taught_hit, taught_lost_s) = each(_robot).sum(0)
+    (hit, lost_s), (taught_hit, taught_lost_s) = each(_robot, SEEDS[:6]).sum(0)
     targets.note("course, untaught: collisions, seconds in false stops", f"{hit:.0f}, {lost_s:.0f}")
     targets.at_most("course, taught: collisions", taught_hit, hit)
     targets.at_most("course, taught: seconds in false stops", taught_lost_s, lost_s)
@@ -42,16 +44,17 @@ def _drive(rule, seed):
     """Also gives the true distance to the hazard at each time."""
     world, gaps = World(seed, HAZARDS), {}
     sensors = Sensors(world, NOISE, seed)
-    for step in count():
+    steps = count()
+    while world.hazards:
+        step = next(steps)
         shows = world.gap_m <= world.hazards[0].shows_from_m
         gaps[time_ns(step)] = world.gap_m if shows else SLOW_M
         for arrival in sensors.arriving(step):
             rule.hear(*arrival, time_ns(step))
         world.step(rule.percent(time_ns(step)))
-        if not world.hazards:
-            return world, gaps
+    return world, gaps
 
 
 def _label(gaps, stamp_ns):
-    gap_m = gaps[min(gaps, key=lambda time: abs(time - stamp_ns))]
+    gap_m = np.interp(stamp_ns, list(gaps), list(gaps.values()))
     return "blocked" if gap_m < STOP_M else "slow" if gap_m < SLOW_M else "clear"

@@ -2,14 +2,18 @@
 
 import heapq
 from collections.abc import Iterable
+from typing import TypeVar
 
 import numpy as np
 from scipy.signal import lfilter
 
 from mpdf_ros.config import Config
 from mpdf_ros.core.arrays import Floats
+from mpdf_ros.core.costs import Costs
+from mpdf_ros.core.model.constants import SAME_WARNING
 from mpdf_ros.core.model.pool import Pool
-from mpdf_ros.teaching.hindsight import in_hindsight
+from mpdf_ros.core.ranking import Ranking
+from mpdf_ros.teaching.hindsight import Hindsight, in_hindsight
 from mpdf_ros.teaching.moment import AROUND_NS, Moment
 from mpdf_ros.teaching.takes import UNANSWERED, Take
 
@@ -17,22 +21,35 @@ REACH = 0.6
 """How far an answer clears up doubt within its stretch, in lifetimes of a label."""
 LEAST_DOUBT = 0.02
 """Even where all agree they may all be wrong."""
+WARNINGS_SHARE = 0.3
+"""Of the moments, at most, that go to warnings which hindsight takes for false."""
 BALANCE = 0.5
 """A label's doubt counts for more the rarer it is, by this power."""
+
+Item = TypeVar("Item")
 
 
 def choose(takes: Iterable[Take], config: Config, count: int) -> list[Moment]:
     """In order of time. Instants that have an answer are not asked about again."""
     best: list[tuple[float, Moment]] = []
+    warnings: list[Moment] = []
     for take in takes:
-        found = [(gain, _moment(take, place)) for gain, place in _best_of(take, config, count)]
+        seen = in_hindsight(take, Pool(config))
+        found = [(gain, _moment(take, place)) for gain, place in _best_of(take, seen, count)]
         best = heapq.nlargest(count, best + found, key=lambda entry: entry[0])
-    return sorted((moment for _, moment in best), key=lambda moment: moment.stamp_ns)
+        places = _spread(_doubtful_warnings(take, seen, config), int(WARNINGS_SHARE * count))
+        warnings += [_moment(take, place) for place in places]
+        warnings = _spread(warnings, int(WARNINGS_SHARE * count))
+    chosen = {moment.stamp_ns: moment for moment in (*warnings, *(m for _, m in best))}
+    return sorted(list(chosen.values())[:count], key=lambda moment: moment.stamp_ns)
 
 
-def _best_of(take: Take, config: Config, count: int) -> list[tuple[float, int]]:
+def _spread(items: list[Item], most: int) -> list[Item]:
+    return [items[i] for i in np.linspace(0, len(items) - 1, min(most, len(items))).astype(int)]
+
+
+def _best_of(take: Take, seen: Hindsight, count: int) -> list[tuple[float, int]]:
     """Greedily: each answer takes away the doubt within its reach."""
-    seen = in_hindsight(take, Pool(config))
     instants, likeliest = np.arange(len(take.stamps)), seen.labels.argmax(1)
     doubt = (1 + LEAST_DOUBT - seen.pooled[instants, likeliest]) * (1 - seen.reach)
     doubt *= (np.bincount(likeliest)[likeliest] / len(instants) + 0.02) ** -BALANCE
@@ -50,6 +67,17 @@ def _best_of(take: Take, config: Config, count: int) -> list[tuple[float, int]]:
         doubt[span] *= 1 - fade ** abs(instants[span] - place)
         gains[span] = _within_reach(doubt[span], fade)
     return found
+
+
+def _doubtful_warnings(take: Take, seen: Hindsight, config: Config) -> list[int]:
+    """Only an answer can show a warning to be false, and a brief one has little doubt in reach."""
+    if config.safe_label is None:
+        return []
+    ranks = np.array(Ranking(config).ranks)
+    doubtful = ranks[Costs(config).choose_each(seen.pooled)] > ranks[seen.labels.argmax(1)]
+    starts = np.flatnonzero(np.diff(doubtful.astype(int), prepend=0) > 0)
+    starts = starts[(np.diff(starts, prepend=-SAME_WARNING) >= SAME_WARNING)]
+    return list(starts[take.answers[starts] == UNANSWERED].tolist())
 
 
 def _within_reach(doubt: Floats, fade: float) -> Floats:

@@ -53,6 +53,8 @@ class Digest:
     """What the arbiter learns of the sources with no outcomes."""
     answers: Floats | float = 0.0
     """(C,) How many instants have each."""
+    labels: Floats | float = 0.0
+    """(C,) How many have each in hindsight."""
     stretches: int = 0
     """Those that have an answer."""
     instants: int = 0
@@ -74,6 +76,7 @@ class Digest:
             del self.examples[::2]
         self.unaided = other.unaided if other.instants > self.instants else self.unaided
         self.conduct, self.answers = self.conduct + other.conduct, self.answers + other.answers
+        self.labels = self.labels + other.labels
         self.used |= other.used
         self.lifetimes += other.lifetimes
         self.stretches += other.stretches
@@ -117,6 +120,7 @@ def _digest_take(take: Take, config: Config) -> Digest:
             last[truth] = place
             digest.examples.append((take.opinions[place].copy(), truth))
     digest.answers = np.bincount(take.answers[answered], None, len(config.labels)).astype(float)
+    digest.labels = seen.labels.sum(0)
     digest.stretches = len(set(seen.stretches[answered].tolist()))
     digest.lifetimes = digest.stretches * seen.lifetime
     return digest

@@ -44,7 +44,7 @@ def sums_of(opinions: Floats, labels: Floats, weights: Floats, stretches: Intege
 
 
 def discriminant(sums: Sums) -> tuple[Floats, Floats]:
-    """(2N, C, C) weights and (2N, C) biases. They are zero for a channel that saw under two labels."""
+    """(2N, C, C) weights and (2N, C) biases: zero for a channel that saw under two labels."""
     channels, labels = sums.counts.shape
     weights, biases = np.zeros((channels, labels, labels)), np.zeros((channels, labels))
     own = np.eye(labels) - 1 / labels

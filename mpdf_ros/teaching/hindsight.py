@@ -1,4 +1,4 @@
-"""The likeliest label of every instant, from all opinions before and after it, and a few answers."""
+"""The likeliest label of every instant, from the opinions before and after it, and any answers."""
 
 from dataclasses import dataclass
 

@@ -30,6 +30,8 @@ class Unseen:
     labels: Floats
     weights: Floats
     pool: Pool
+    commonness: Floats
+    """(C,) What a taught vote adds to its logits."""
 
     def masks(self, refined: Flags | bool) -> Flags:
         """With the refined channels where `refined` says."""
@@ -40,7 +42,10 @@ class Unseen:
     def logits(self, mix: Floats, masks: Flags) -> Floats:
         """(B, T, C), with (2, 2N) weights on the evidence."""
         shares = self.pool.shares(masks)
-        return np.asarray(np.einsum("ei,bti,ebtic->btc", mix, shares, self.evidence))
+        return np.asarray(
+            np.einsum("ei,bti,ebtic->btc", mix, shares, self.evidence)
+            + self.commonness * mix[0].any()
+        )
 
 
 def mix_of(unseen: Unseen, stretches: int) -> Floats:

@@ -24,6 +24,7 @@ PROOF, DISPROOF = 0.5, 2.0
 """In standard errors. Where labels are short-lived, a fit must show a gain to be taken. Where they
 last, it is taken unless it shows a loss: the fits that are judged lack a large share of each
 label's few stretches, and so understate it."""
+RAREST = 0.05
 REHEARSALS = 300
 """Instants on which the worth of each refinement is measured."""
 
@@ -84,7 +85,10 @@ def _teach_vote(
     whole = reduce(Sums.plus, folds)
     weights, biases = discriminant(whole)
     taught = np.abs(weights).max((1, 2)) > 0
-    unseen = _unseen(vote, split, [whole.plus(fold, -1) for fold in folds], digest)
+    # Where the untaught vote's warnings are upheld, a rare hazard may be taken for rare.
+    usual = np.log(np.asarray(digest.labels) @ split / np.sum(digest.labels) + RAREST)
+    commonness = usual * (1 - stay / 2) * bool(vote.warnings)
+    unseen = _unseen(vote, split, [whole.plus(fold, -1) for fold in folds], digest, commonness)
     mix = np.where(taught, mix_of(unseen, digest.stretches), [[0], [1]])
     tuning = best_tuning(unseen, mix, stay)
     verdict = _judge(unseen, mix, tuning, stay, digest.lifetimes >= LONG_LIVED * digest.stretches)
@@ -94,11 +98,14 @@ def _teach_vote(
             weights * mix[0, :, None, None],
             biases * mix[0, :, None],
         )
+        fitted.commonness[:] = commonness
         fitted.kept[:], fitted.taught[:], vote.memory.tuning[:] = mix[1], taught, np.log(tuning)
     return verdict
 
 
-def _unseen(vote: LearnedVote, split: Floats, others: list[Sums], digest: Digest) -> Unseen:
+def _unseen(
+    vote: LearnedVote, split: Floats, others: list[Sums], digest: Digest, commonness: Floats
+) -> Unseen:
     def padded(arrays: list[Floats]) -> Floats:
         return np.array(
             [np.concatenate([a, np.zeros((BLOCK - len(a), *a.shape[1:]))]) for a in arrays]
@@ -106,14 +113,22 @@ def _unseen(vote: LearnedVote, split: Floats, others: list[Sums], digest: Digest
 
     blocks, fits = digest.blocks, [discriminant(sums) for sums in others]
     opinions = padded([block.opinions for block in blocks]) @ split
-    folds, fitted = padded([block.folds * 1.0 for block in blocks]), np.zeros_like(opinions)
+    folds, fitted = (
+        padded([block.folds.astype(np.float64) for block in blocks]),
+        np.zeros_like(opinions),
+    )
     for fold, (weights, biases) in enumerate(fits):
         roots = np.sqrt(opinions[folds == fold])
         fitted[folds == fold] = np.einsum("tic,icd->tid", roots, weights) + biases
     evidence = np.array([fitted, vote.pool.evidence(opinions)])
     labels = padded([block.labels for block in blocks]) @ split
     return Unseen(
-        opinions.max(3) > 0, evidence, labels, padded([b.weights for b in blocks]), vote.pool
+        opinions.max(3) > 0,
+        evidence,
+        labels,
+        padded([b.weights for b in blocks]),
+        vote.pool,
+        commonness,
     )
 
 

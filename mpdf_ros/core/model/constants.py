@@ -103,9 +103,9 @@ CONTRADICTED, MOST_CREDIT = -8.0, 8.0
 CONDUCT_RATE = 0.2
 FEWEST_TAUGHT, MOST_TAUGHT = 10, 500
 LEAST_CONDUCT_SPREAD = 0.01
-CHANGED_AT = 4.5
-"""Standard deviations. It has changed back at half of that."""
-CONFIRMED_AFTER = 5
+STRANGE = 2.0
+"""Standard deviations. What lies beyond adds up, and the rest is taken off."""
+DOUBTED_AT, CHANGED_AT = 3.0, 30.0
 
 # warnings.py
 WARNINGS_KEPT = 100

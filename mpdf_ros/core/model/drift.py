@@ -6,10 +6,11 @@ from mpdf_ros.core.arrays import Floats, Learned, passing
 from mpdf_ros.core.model.constants import (
     CHANGED_AT,
     CONDUCT_RATE,
-    CONFIRMED_AFTER,
+    DOUBTED_AT,
     FEWEST_TAUGHT,
     LEAST_CONDUCT_SPREAD,
     MOST_TAUGHT,
+    STRANGE,
 )
 from mpdf_ros.core.model.stretch import Stretch
 
@@ -27,16 +28,17 @@ class Drift:
         """The count, the sum and the sum of squares of the averages, over the taught stretches."""
         self.changed = np.zeros(sources, bool)
         self.unchanged = np.ones(sources, bool)
-        """Unless it alone has changed. If all have, it is more likely that the world has."""
+        """Unless it alone has changed. If most have, it is more likely that the world has."""
         self._lately = np.zeros((2, sources, len(SIGNS)))
         """The running sum of each sign, and of its weights."""
         self._strangeness = np.zeros((sources, len(SIGNS)))
-        self._watched = np.zeros(1)
+        self._doubt = np.full(sources, 2 * DOUBTED_AT)
+        """Page's CUSUM of each source's strangeness. A run starts in doubt: it may be another."""
 
     @property
     def confirmed(self) -> bool:
-        """Whether the sources have been watched for long enough in this run, and none changed."""
-        return self._watched.item() >= CONFIRMED_AFTER and not any(self.changed.tolist())
+        """Whether this run has shown every source to be as it was."""
+        return bool(max(self._doubt.tolist()) < DOUBTED_AT)
 
     def observe(self, stretch: Stretch, is_graded: bool) -> None:
         """A stretch that `is_graded` becomes part of what was taught."""
@@ -50,7 +52,6 @@ class Drift:
         )
         new = np.array([sums, (stretch.fresh.sum(0), pairs.sum(0), compared.sum(0))])
         self._lately += CONDUCT_RATE * (new.swapaxes(1, 2) - self._lately)
-        self._watched += 1
         seen = self._lately[1] > 1
         lately = self._lately[0] / np.maximum(self._lately[1], 1e-9)
         if is_graded:
@@ -66,7 +67,7 @@ class Drift:
         return {
             "taught": Learned(self.taught, ("other", "source", "other")),
             **passing(changed=self.changed, unchanged=self.unchanged, lately=self._lately),
-            **passing(strangeness=self._strangeness, watched=self._watched),
+            **passing(strangeness=self._strangeness, doubt=self._doubt),
         }
 
     def _judge(self, lately: Floats, known: Floats) -> None:
@@ -75,5 +76,6 @@ class Drift:
         apart[:, 0] = abs(apart[:, 0])
         self._strangeness[:] = apart * known
         most = self._strangeness.max(1)
-        self.changed[:] = most > np.where(self.changed, CHANGED_AT / 2, CHANGED_AT)
-        self.unchanged[:] = ~self.changed | (most < 2 * np.sort(most)[(len(most) - 1) // 2])
+        self._doubt[:] = (self._doubt + most.clip(0, 3 * STRANGE) - STRANGE).clip(0, 2 * CHANGED_AT)
+        self.changed[:] = self._doubt > np.where(self.changed, DOUBTED_AT, CHANGED_AT)
+        self.unchanged[:] = ~self.changed | (2 * self.changed.sum() > len(most))

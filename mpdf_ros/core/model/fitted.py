@@ -7,7 +7,7 @@ from mpdf_ros.core.model.constants import CONTRADICTED, MOST_CREDIT, MOST_FITTED
 
 
 class Fitted:
-    """Each taught channel adds `√p · weights + bias + kept · its untaught evidence` to the logits."""
+    """A taught channel's evidence is `√p · weights + bias + kept · its untaught evidence`."""
 
     def __init__(self, sources: int, labels: int) -> None:
         size = labels if labels <= MOST_FITTED_LABELS else 0
@@ -16,6 +16,8 @@ class Fitted:
         self.kept = np.ones(2 * sources)
         self.taught = np.zeros(2 * sources)
         """1 for each channel that was."""
+        self.commonness = np.zeros(size)
+        """What each label gains for being common. Only a vote with warnings to uphold has it."""
         self._lead = np.zeros(1)
         """In log odds, by how much it has foretold later outcomes better than the untaught vote."""
 
@@ -35,6 +37,10 @@ class Fitted:
         applies = (self.taught.reshape(2, -1) * unchanged).reshape(-1, 1) > 0
         return np.where(applies, fitted + self.kept[:, None] * own, own)
 
+    def logits(self, shares: Floats, evidence: Floats) -> Floats:
+        logits: Floats = shares @ evidence
+        return logits + self.commonness if self.exists and not self.contradicted else logits
+
     def judge(self, lead: float) -> None:
         self._lead[0] = min(max(self._lead.item() + lead, 2 * CONTRADICTED), MOST_CREDIT)
 
@@ -44,6 +50,7 @@ class Fitted:
             "bias": Learned(self.bias, ("channel", "label")),
             "kept": Learned(self.kept, ("channel",)),
             "taught": Learned(self.taught, ("channel",)),
+            "commonness": Learned(self.commonness, ("label",)),
             "lead": Learned(self._lead, ("other",)),
         }
         return arrays if self.bias.size else {}

@@ -24,6 +24,8 @@ from mpdf_ros.core.model.trust import Trust
 from mpdf_ros.core.model.warnings import Warnings
 from mpdf_ros.kernels.voting import blend, softmax
 
+_UNTAUGHT_MEMORY = Memory()
+
 
 class Setting(NamedTuple):
     """What the rest of the model has found out about the world and the sources."""
@@ -77,17 +79,19 @@ class LearnedVote:
         """(K, M, C) from (K, 2N, C) opinions, (K, M, 2N) masks and the (K, C) last votes."""
         own, shares = self.pool.evidence(opinions), self.pool.shares(masks)
         base = self.fitted.evidence(opinions, own, now.unchanged)
+        logits = self.fitted.logits(shares, base)
         if self._trust.taught:
             evidence = self._online.evidence(*self._scaled(opinions, own, base, now), masks, shares)
-            votes = blend(shares @ base, self._online.logits(evidence), self._trust.each)
+            votes = blend(logits, self._online.logits(evidence), self._trust.each)
         else:
-            votes = softmax(shares @ base)
+            votes = softmax(logits)
+        untaught = [softmax(shares @ own)] if self.warnings else []
         if last is not None and now.stay:
-            refined = masks[..., self._sources :].max(2)
-            votes = self.memory.recall(votes, refined, last, now.stay, self._trust.overall)
-        if self.warnings:
-            return self.warnings.uphold(votes, softmax(shares @ own), opinions)
-        return votes
+            recalled = masks[..., self._sources :].max(2), last, now.stay
+            votes = self.memory.recall(votes, *recalled, self._trust.overall)
+            if untaught and (base is not own or self._trust.taught):
+                untaught.append(_UNTAUGHT_MEMORY.recall(untaught[0], *recalled, 0))
+        return self.warnings.uphold(votes, untaught, opinions) if self.warnings else votes
 
     def observe(self) -> None:
         """A case has been decided."""
@@ -130,7 +134,7 @@ class LearnedVote:
     def _scaled(
         self, opinions: Floats, own: Floats, base: Floats, now: Setting
     ) -> tuple[Floats, Floats]:
-        """The opinions and their evidence, for the online vote. What is fitted has its own scale."""
+        """The opinions and their evidence for the online vote. A fitted one has its own scale."""
         scaled = _raised(opinions, now.powers)
         return scaled, self.pool.evidence(
             scaled

@@ -44,7 +44,7 @@ class Margin:
         self._table[:] = margin(self._table, confidence, right, graded, MARGIN_RATE, MARGIN_BLEND)
 
     def timidity(self, labels: int) -> Floats:
-        """(channels,) Each one's log odds of being right, over those that it states. 1 until known."""
+        """(channels,) The log odds of being right, over the stated ones. 1 until known."""
         accuracy, stated, count, _ = self._table.swapaxes(0, 1)
         total = count.sum(1)
         means = np.array([accuracy * count, stated * count]).sum(2) / np.maximum(total, 1)

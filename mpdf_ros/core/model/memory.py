@@ -19,9 +19,9 @@ from mpdf_ros.kernels.voting import softmax
 class Memory:
     """A forward filter: logits = t (a log(present vote) + log(s · last belief + (1 − s) / C)).
 
-    `s` is how far the world stays the same. Errors stay too, so an unrefined vote counts only for `a`,
-    and the belief is reported at the temperature `1 / t`. Teaching fits a factor on `t`,
-    and outcomes correct both terms, as far as they are trusted.
+    `s` is how far the world stays the same. Errors stay too, so an unrefined vote counts only for
+    `a`, and the belief is reported at the temperature `1 / t`. Teaching fits a factor on `t`, and
+    outcomes correct both terms, as far as they are trusted.
     """
 
     def __init__(self) -> None:

@@ -32,7 +32,7 @@ class Persistence:
         self._sums = np.zeros((sources, labels))
         self._counts = np.zeros((sources, 1))
         self._covariances = np.zeros((2, 2))
-        """At a lag of 1 and of `FAR_LAG`: the lagged one, and that of the same cases at one time."""
+        """For a lag of 1 and of `FAR_LAG`: at that lag, and of the same cases at none."""
         self._found: tuple[float, float] | None = None
 
     @property

@@ -1,4 +1,4 @@
-"""Rule 4 of safety: a warning is overruled only where graded cases show ones like it to be false."""
+"""Rule 4 of safety: a warning is overruled only where graded ones like it were false."""
 
 import numpy as np
 
@@ -31,12 +31,14 @@ class Warnings:
         self._serials = np.full(2, -SAME_WARNING)
         """When one of each kind was last kept."""
 
-    def uphold(self, votes: Floats, untaught: Floats, opinions: Floats) -> Floats:
-        """(K, M, C) votes, with the untaught one wherever they would silence it on no evidence."""
-        silenced = self._alarms(untaught) > self._alarms(votes)
-        for place in np.flatnonzero(silenced.any(1)).tolist():
-            silenced[place] &= not self._is_false(opinions[place])
-        return np.where(silenced[..., None], untaught, votes)
+    def uphold(self, votes: Floats, untaught: list[Floats], opinions: Floats) -> Floats:
+        """(K, M, C) votes, with an untaught one wherever they would silence it on no evidence."""
+        for other in untaught:
+            silenced = self._alarms(other) > self._alarms(votes)
+            for place in np.flatnonzero(silenced.any(1)).tolist():
+                silenced[place] &= not self._is_false(opinions[place])
+            votes = np.where(silenced[..., None], other, votes)
+        return votes
 
     def learn(self, opinions: Floats, untaught: Floats, truth: int, serial: int) -> None:
         """Take in a graded case. Neighbouring instants are one warning."""
