@@ -9,9 +9,8 @@
   <!-- What the distributions lack, or have too old, comes from pip: see setup.py. -->
   <buildtool_depend>python3-setuptools</buildtool_depend>
 
-  <!-- The compiled core includes their headers. -->
+  <!-- The compiled core includes its headers. -->
   <build_depend>python3-dev</build_depend>
-  <build_depend>python3-pybind11</build_depend>
 
   <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>

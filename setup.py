@@ -1,24 +1,26 @@
 from glob import glob
+from importlib.util import find_spec
+from pathlib import Path
 from runpy import run_path
 
-import pybind11
 from setuptools import Extension, find_packages, setup
 
 NAME = "mpdf_ros"
 SHARE = f"share/{NAME}"
 NODES = ("agent", "arbiter", "brake", "simulator", "team_demo", "team_member")
+PYBIND11 = find_spec("pybind11")
 KERNELS = Extension(
     f"{NAME}.kernels._built",
     [f"{NAME}/kernels/module.cpp"],
     depends=glob(f"{NAME}/kernels/*.hpp"),
-    include_dirs=[pybind11.get_include()],
+    include_dirs=[str(Path(PYBIND11.origin).with_name("include"))] if PYBIND11 else [],
     define_macros=[("SOURCES_DIGEST", run_path(f"{NAME}/kernels/sources.py")["digest"]())],
     # Unfused arithmetic rounds alike on a laptop and on a Jetson.
     extra_compile_args=[
         *("-std=c++17", "-O3", "-g0", "-fvisibility=hidden"),
         *("-ffp-contract=off", "-fno-trapping-math"),
     ],
-    optional=True,  # with no compiler the same functions run in numpy
+    optional=True,  # with no compiler or headers the same functions run in numpy
 )
 
 setup(
@@ -47,6 +49,7 @@ setup(
         # A Jetson has NVIDIA's onnxruntime-gpu, which the CPU build would overwrite.
         "onnxruntime>=1.16; 'tegra' not in platform_release",
         "pillow>=9.1",
+        "pybind11>=2.12",  # for colcon, which builds the kernels again and fetches nothing
         "pydantic>=2.7,<3",
         "pynacl>=1.5",
         "rich>=13",

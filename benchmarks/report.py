@@ -19,7 +19,7 @@ from mpdf_ros.analysis.playback import Playback
 from mpdf_ros.analysis.report.page import Origin, write_page
 from mpdf_ros.analysis.report.sweep import Sweep
 from mpdf_ros.config import load_config
-from mpdf_ros.demo.run import record
+from mpdf_ros.demo.recording import record
 from mpdf_ros.demo.world import World
 from mpdf_ros.replay.recording import Recording
 from support.browser import Report, chromium

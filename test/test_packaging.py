@@ -13,7 +13,7 @@ import venv
 import pytest
 
 from mpdf_ros.demo import CONFIG
-from mpdf_ros.demo.run import record
+from mpdf_ros.demo.recording import record
 from mpdf_ros.demo.world import World
 from support.paths import ROOT
 

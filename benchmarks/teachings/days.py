@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from mpdf_ros.demo import CONFIG
-from mpdf_ros.demo.run import record
+from mpdf_ros.demo.recording import record
 from mpdf_ros.demo.world import World
 from mpdf_ros.replay.calibration import calibration_error
 from support.lasting import drive_through, graded, labels_of, taught_by_answers

@@ -15,8 +15,8 @@ def demo(
     seconds: Annotated[float, typer.Option(min=10, max=3600, help="Simulated time.")] = 180,
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
-    """Simulate a robot whose camera is blinded by glare, record a bag, and replay it."""
+    """Simulate a robot with quirky sensors: record a drive, label and teach, and drive again."""
     from mpdf_ros.demo.run import run
     from mpdf_ros.demo.world import World
 
-    run(out, World(seconds, seed))
+    run(out, World(seconds, seed), World(seconds, seed + 1))

@@ -266,6 +266,8 @@ class Arbiter:
             self._subjects.mark_unusable(source, now_ns)
         elif self.agents.refinements.next_frame[source]:
             self.agents.refinements.receive(source, stamp_ns, _look(said), now_ns)
+        if not said:
+            self._subjects.note_nothing(source, now_ns)
         vetoes, known = [], self._subjects.by_key
         for key, probabilities in said.items():
             if (subject := known.get(key) or self._subject(key, now_ns)) is None:

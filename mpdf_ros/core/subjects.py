@@ -45,6 +45,13 @@ class Subjects:
         if self.latest_ns is None or (subject.latest_ns or 0) > self.latest_ns:
             self.latest_ns = subject.latest_ns
 
+    def note_nothing(self, source: int, now_ns: int) -> None:
+        """The source has spoken, and has no subject in view."""
+        last = self.newest[source]
+        self.newest[source] = Stream(
+            period_ns=last.period_ns, arrived_ns=now_ns, unusable_ns=last.unusable_ns
+        )
+
     def expire(self, subject: Subject, now_ns: int) -> bool:
         """Forget an idle subject that no source has named for long, and say if that was done."""
         if not subject.key or any(veto.until_ns >= now_ns for veto in subject.vetoes.values()):

@@ -1,4 +1,4 @@
-"""`mpdf demo`: record the simulated robot to a bag, replay it, and show the result."""
+"""`mpdf demo`: record a drive with no truth, label and teach, and show a second drive."""
 
 import shutil
 from pathlib import Path
@@ -7,86 +7,110 @@ import numpy as np
 from rich.console import Console
 from rich.text import Text
 
-from mpdf_ros.config import load_config
+from mpdf_ros.config import Config, load_config
 from mpdf_ros.core.arbiter import Arbiter
 from mpdf_ros.core.arrays import Flags
 from mpdf_ros.core.record import Record
 from mpdf_ros.demo import CONFIG
-from mpdf_ros.demo.world import SENSORS, World
+from mpdf_ros.demo.recording import START_NS, record, write_truth
+from mpdf_ros.demo.world import SENSORS, TRUTH_TOPIC, World
 from mpdf_ros.errors import InputError
 from mpdf_ros.policy import load_policy
-from mpdf_ros.replay.bag_writer import write_bag
 from mpdf_ros.replay.console import plain_console
-from mpdf_ros.replay.events import bag_events
+from mpdf_ros.replay.recording import Recording
 from mpdf_ros.replay.run import replay
+from mpdf_ros.storage import state
+from mpdf_ros.teaching import fleet
+from mpdf_ros.teaching.choosing import choose
+from mpdf_ros.teaching.page import write_page
+from mpdf_ros.teaching.takes import Taker
+from mpdf_ros.teaching.teaching import teach
+from mpdf_ros.teaching.telling import told
 
-START_NS = 1_700_000_000 * 10**9
 MARK = ".mpdf-demo"
 """Marks a folder as the demo's own, so that running it again may replace what is there."""
-COLUMNS = 54
+BAGS = "bag", "second_bag"
+FILES = "config.yaml", "ask.html", "answers.csv", "robot.state", "decisions.jsonl", "truth.csv"
+ASKED, COLUMNS = 50, 44
+_OUTCOMES = f"    outcomes:\n      topic: {TRUTH_TOPIC}\n"
 
 
-def record(world: World, path: Path) -> None:
-    with write_bag(path) as bag:
-        for message in world.messages():
-            fields = {
-                "header": {"stamp": START_NS + message.stamp_ns},
-                "results": [{"class_id": k, "score": v} for k, v in message.scores.items()],
-            }
-            received_ns = START_NS + message.received_ns
-            bag.write(message.topic, "vision_msgs/msg/Classification", received_ns, fields)
-
-
-def run(folder: Path, world: World) -> None:
-    bag, config_path = folder / "bag", folder / "config.yaml"
+def run(folder: Path, first: World, second: World) -> None:
     _claim(folder)
     console = plain_console()
     rates = ", ".join(f"{sensor.name} at {sensor.rate_hz:g} Hz" for sensor in SENSORS)
-    console.print(f"Simulating {world.seconds:g} s of driving: {rates}.")
-    console.print("Twice, glare blinds the camera, which goes on saying 'clear' with confidence.\n")
-    shutil.rmtree(bag, ignore_errors=True)
-    record(world, bag)
-    shutil.copyfile(CONFIG, config_path)
+    console.print(f"1. Record {first.seconds:g} s of a simulated drive, with no truth: {rates}.")
+    console.print("Twice, glare blinds the camera, which goes on saying 'clear' with confidence.")
+    console.print("In long grass, the sonar says 'blocked'.\n")
+    for name, world in zip(BAGS, (first, second), strict=True):
+        shutil.rmtree(folder / name, ignore_errors=True)
+        record(world, folder / name, outcomes=False)
+    (folder / "config.yaml").write_text(CONFIG.read_text().replace(_OUTCOMES, ""))
+    config = load_config(folder / "config.yaml")
+    _label_and_teach(console, folder, config, first)
 
-    config = load_config(config_path)
-    arbiter = Arbiter(config, load_policy(config.deliberation.policy))
-    happened: list[object] = []
-    out = folder / "decisions.jsonl"
-    summary = replay(arbiter, bag_events(bag, config), out, watchers=[happened.append])
-    _draw(console, world, [r for r in happened if isinstance(r, Record) and r.case.heard.any()])
-    summary.print(console, arbiter.status(summary.ended_ns))
-    console.print(f"\nThe bag, its config and the decisions are in {folder}. Try:")
+    console.print("\n4. A second drive, with no outcomes.")
+    untaught, taught = (_drive(folder, config, is_taught) for is_taught in (False, True))
+    write_truth(second, (record.case.stamp_ns for record in taught), folder / "truth.csv")
+    _draw(console, second, untaught, taught)
+    console.print(f"All the files are in {folder}. Open ask.html, or try:")
     console.print(
-        f"  mpdf replay {bag} --config {config_path} --out {out} --set vote.method=majority",
+        f"  mpdf report {folder / 'second_bag'} --config {folder / 'config.yaml'} --no-learning "
+        f"--load-state {folder / 'robot.state'} --truth {folder / 'truth.csv'}",
         soft_wrap=True,
     )
 
 
 def _claim(folder: Path) -> None:
     if not (folder / MARK).exists():
-        for name in ("bag", "config.yaml", "decisions.jsonl"):
+        for name in (*BAGS, *FILES):
             if (folder / name).exists():
                 raise InputError(f"the demo would replace {folder / name}; name another folder")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / MARK).touch()
 
 
-def _draw(console: Console, world: World, records: list[Record]) -> None:
-    """Strips over time: the glare, then where each way of deciding was wrong."""
-    times_s = np.array([(r.case.stamp_ns - START_NS) / 1e9 for r in records])
-    blocked, glare = world.blocked(times_s), world.glare(times_s)
-    opinions = np.array([r.case.opinions[: len(SENSORS)] for r in records])
-    loudest = opinions[np.arange(len(records)), opinions.max(2).argmax(1)]
+def _label_and_teach(console: Console, folder: Path, config: Config, world: World) -> None:
+    bag, answers = Recording(folder / "bag"), folder / "answers.csv"
+    moments = choose(Taker(config, {}).takes(bag.events(config)), config, ASKED)
+    write_page(folder / "ask.html", bag, config, moments)
+    write_truth(world, (moment.stamp_ns for moment in moments), answers)
+    console.print(f"2. mpdf label picks {len(moments)} moments. The simulator answers for you.\n")
+    digest = fleet.digest_all([bag], fleet.answers_for([bag], [answers], config), config)
+    arbiter, verdicts = teach(config, digest)
+    state.save_state(folder / "robot.state", state.snapshot(config, arbiter.arrays()))
+    console.print("3. mpdf teach:", *told(config, digest, verdicts))
+
+
+def _drive(folder: Path, config: Config, is_taught: bool) -> list[Record]:
+    arbiter = Arbiter(config, load_policy(config.deliberation.policy))
+    if is_taught:
+        state.restore(state.read_state(folder / "robot.state"), config, arbiter.arrays())
+    happened: list[object] = []
+    events = Recording(folder / "second_bag").events(config)
+    replay(arbiter, events, folder / "decisions.jsonl", watchers=[happened.append])
+    return [r for r in happened if isinstance(r, Record) and r.case.heard.any()]
+
+
+def _draw(console: Console, world: World, untaught: list[Record], taught: list[Record]) -> None:
+    """Strips over time: the glare and the grass, then where each way of deciding was wrong."""
+    times_s = np.array([(r.case.stamp_ns - START_NS) / 1e9 for r in taught])
+    blocked = world.blocked(times_s)
+    opinions = np.array([r.case.opinions[: len(SENSORS)] for r in taught])
+    loudest = opinions[np.arange(len(taught)), opinions.max(2).argmax(1)]
     says_blocked = {
         "camera first": opinions[:, 0].argmax(1) == 1,
         "most confident": loudest.argmax(1) == 1,
-        "mpdf": np.array([r.decision.label == "blocked" for r in records]),
+        "any one stops": opinions.argmax(2).any(1),
+        "mpdf untaught": np.array([r.decision.label == "blocked" for r in untaught]),
+        "mpdf taught": np.array([r.decision.label == "blocked" for r in taught]),
     }
-    console.print(f"{'Errors over time':<{16 + COLUMNS}} in glare")
-    console.print(_strip("glare", glare, "yellow"))
+    console.print(f"{'Errors over time':<{16 + COLUMNS}} missed false stops")
+    console.print(_strip("glare", world.glare(times_s), "yellow"))
+    console.print(_strip("grass", world.grass(times_s), "green"))
     for name, said in says_blocked.items():
-        wrong = said != blocked
-        console.print(_strip(name, wrong, "red").append(f" {wrong[glare].mean():.0%}"))
+        shares = f" {1 - said[blocked].mean():>6.1%} {said[~blocked].mean():>11.1%}"
+        console.print(_strip(name, said != blocked, "red").append(shares))
     console.print()
 
 

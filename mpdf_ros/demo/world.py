@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit
 
 from mpdf_ros.core.arrays import Flags, Floats
@@ -10,7 +11,9 @@ from mpdf_ros.core.arrays import Flags, Floats
 LABELS = ("clear", "blocked")
 GLARE = ((0.35, 0.55), (0.75, 0.9))
 """When the camera is blinded, as shares of the run."""
-TRUTH_HZ, TRUTH_DELAY_S = 5, 1.0
+GRASS = ((0.1, 0.28), (0.6, 0.7))
+"""When the sonar takes long grass for a wall."""
+TRUTH_TOPIC, TRUTH_HZ, TRUTH_DELAY_S = "/truth", 5, 1.0
 
 
 @dataclass(frozen=True)
@@ -54,16 +57,27 @@ class World:
         return blocked
 
     def glare(self, times_s: Floats) -> Flags:
-        share = times_s / self.seconds
-        glare: Flags = np.any([(start <= share) & (share < end) for start, end in GLARE], axis=0)
-        return glare
+        return _within(times_s / self.seconds, GLARE)
+
+    def grass(self, times_s: Floats) -> Flags:
+        return _within(times_s / self.seconds, GRASS)
+
+    def picture(self, time_s: float) -> NDArray[np.uint8]:
+        """The ground, the sky and perhaps a crate. In glare a person can still make it out."""
+        picture, now = np.full((24, 32), 170.0), np.array(time_s)
+        picture[12:] = 110
+        if self.blocked(now):
+            picture[7:19, 10:22] = 20
+        if self.grass(now):
+            picture[17:, ::2] = 70
+        return (215 + picture / 5 if self.glare(now) else picture).astype(np.uint8)
 
     def messages(self) -> list[Message]:
         """Everything that is published, in the order of its receipt."""
         rng = np.random.default_rng([self._seed, 1])
         times_s = np.arange(0, self.seconds, 1 / TRUTH_HZ)
         messages = [
-            Message(_ns(time + TRUTH_DELAY_S), "/truth", _ns(time), {LABELS[int(blocked)]: 1.0})
+            Message(_ns(time + TRUTH_DELAY_S), TRUTH_TOPIC, _ns(time), {LABELS[int(blocked)]: 1.0})
             for time, blocked in zip(times_s, self.blocked(times_s), strict=True)
         ]
         for sensor in SENSORS:
@@ -95,8 +109,14 @@ class World:
         logits = 2 * skill * (skill * np.where(self.blocked(times_s), 1, -1) + noise)
         if sensor.name == "camera":
             logits = np.where(self.glare(times_s), noise - 6, logits)
+        if sensor.name == "sonar":
+            logits = np.where(self.grass(times_s), noise + 6, logits)
         probabilities: Floats = expit(logits)
         return probabilities
+
+
+def _within(shares: Floats, spells: tuple[tuple[float, float], ...]) -> Flags:
+    return np.asarray(np.any([(start <= shares) & (shares < end) for start, end in spells], axis=0))
 
 
 def _ns(seconds: float) -> int:

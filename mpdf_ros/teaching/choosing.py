@@ -23,6 +23,8 @@ LEAST_DOUBT = 0.02
 """Even where all agree they may all be wrong."""
 WARNINGS_SHARE = 0.3
 """Of the moments, at most, that go to warnings which hindsight takes for false."""
+REPEATS = 0.3
+"""What each earlier answer takes from the worth of one where the sources said the same."""
 BALANCE = 0.5
 """A label's doubt counts for more the rarer it is, by this power."""
 
@@ -60,12 +62,16 @@ def _best_of(take: Take, seen: Hindsight, count: int) -> list[tuple[float, int]]
     )
     gains = np.concatenate([_within_reach(doubt[span], fade) for span in spans.values()])
     unasked, found = take.answers == UNANSWERED, []
+    said = take.opinions[:, : take.fresh.shape[1]].argmax(2)
+    kinds = np.unique(np.c_[said, likeliest], axis=0, return_inverse=True)[1].ravel()
+    asked = np.bincount(kinds, ~unasked)
     for _ in range(min(count, unasked.sum())):
-        place = int(np.where(unasked, gains, -1).argmax())
-        found.append((gains.item(place), place))
+        worth = np.where(unasked, gains / (1 + REPEATS * asked[kinds]), -1)
+        found.append((worth.max(), place := int(worth.argmax())))
         span, unasked[place] = spans[seen.stretches.item(place)], False
         doubt[span] *= 1 - fade ** abs(instants[span] - place)
         gains[span] = _within_reach(doubt[span], fade)
+        asked[kinds[place]] += 1
     return found
 
 

@@ -8,6 +8,7 @@ from itertools import pairwise, repeat
 from pathlib import Path
 
 from mpdf_ros.config import Config
+from mpdf_ros.core.model.constants import MOST_FITTED_LABELS
 from mpdf_ros.errors import InputError
 from mpdf_ros.replay.recording import Recording
 from mpdf_ros.replay.truth import read_truth
@@ -24,6 +25,8 @@ def refuse_unteachable(command: str, config: Config) -> None:
         raise InputError(f"'mpdf {command}' needs one question, with no objects or subjects")
     if config.vote.method != "learned":
         raise InputError(f"'mpdf {command}' needs 'vote.method: learned'")
+    if len(config.labels) > MOST_FITTED_LABELS:
+        raise InputError(f"'mpdf {command}' takes at most {MOST_FITTED_LABELS} labels")
 
 
 def answers_for(

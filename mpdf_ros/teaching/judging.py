@@ -1,6 +1,7 @@
 """What the blocks that a fit did not see say of it: how to weigh it, and what it gains."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.optimize import minimize
@@ -8,6 +9,7 @@ from scipy.optimize import minimize
 from mpdf_ros.core.arrays import Flags, Floats
 from mpdf_ros.core.model.memory import terms
 from mpdf_ros.core.model.pool import Pool
+from mpdf_ros.core.model.warnings import Warnings
 from mpdf_ros.kernels.voting import softmax
 
 MEANS = np.array([[0.18, 0.25], [0.36, 0.0]])
@@ -23,8 +25,8 @@ REFINED_EVERY = 4
 class Unseen:
     """`B` blocks of `T` instants. Past a block's end the weights are zero."""
 
-    heard: Flags
-    """(B, T, 2N)"""
+    opinions: Floats
+    """(B, T, 2N, C)"""
     evidence: Floats
     """(2, B, T, 2N, C) Of a discriminant that did not see the block, and of the untaught vote."""
     labels: Floats
@@ -32,6 +34,15 @@ class Unseen:
     pool: Pool
     commonness: Floats
     """(C,) What a taught vote adds to its logits."""
+
+    @cached_property
+    def heard(self) -> Flags:
+        return np.asarray(self.opinions.max(3) > 0)
+
+    @property
+    def refinings(self) -> tuple[bool, Flags]:
+        """A robot that never refines, and one that does now and then."""
+        return False, np.arange(self.heard.shape[1])[:, None] % REFINED_EVERY == 0
 
     def masks(self, refined: Flags | bool) -> Flags:
         """With the refined channels where `refined` says."""
@@ -80,13 +91,34 @@ def mix_of(unseen: Unseen, stretches: int) -> Floats:
 def best_tuning(unseen: Unseen, mix: Floats, stay: float) -> Floats:
     """The factors on memory with which the vote is best calibrated, with and without refining."""
     tunings = np.array([(STICKINESS, sharpness) for sharpness in SHARPNESSES])
-    now_and_then = np.arange(unseen.heard.shape[1])[:, None] % REFINED_EVERY == 0
     losses = sum(
         -np.einsum("btc,btgc,bt->g", unseen.labels, np.log(votes + 1e-3), unseen.weights)
-        for refined in (False, now_and_then)
+        for refined in unseen.refinings
         for votes in [remembered(unseen, mix, refined, stay, tunings)]
     )
     return np.asarray(tunings[np.argmin(losses)])
+
+
+def rightness(
+    unseen: Unseen, mix: Floats, tuning: Floats, stay: float, warnings: Warnings | None
+) -> Floats:
+    """(2, B, T) The chance that the untaught vote is right, and that the taught one is."""
+    count, plain = unseen.weights.size, np.array([0 * mix[0], 1 + 0 * mix[1]])
+    opinions = unseen.opinions.reshape(count, *unseen.opinions.shape[2:])
+
+    def votes(mix: Floats, refined: Flags | bool, stay: float, tuning: Floats) -> Floats:
+        return remembered(unseen, mix, refined, stay, tuning[None]).reshape(count, 1, -1)
+
+    chosen, untuned = [], np.ones(2)
+    for refined in unseen.refinings:
+        untaught, taught = votes(plain, refined, stay, untuned), votes(mix, refined, stay, tuning)
+        if warnings:  # only on a taught robot may a refinement silence one
+            first, alone = votes(plain, False, 0, untuned), votes(plain, refined, 0, untuned)
+            taught = warnings.uphold(taught, [alone, untaught], opinions)
+            untaught = warnings.uphold(untaught, [first, alone], opinions)
+        chosen.append([untaught.argmax(2), taught.argmax(2)])
+    right = np.take_along_axis(unseen.labels.reshape(1, 1, count, -1), np.array(chosen), 3)
+    return np.asarray(right.mean(0).reshape(2, *unseen.weights.shape))
 
 
 def remembered(

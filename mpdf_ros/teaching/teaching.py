@@ -17,7 +17,7 @@ from mpdf_ros.kernels.voting import softmax
 from mpdf_ros.policy import load_policy
 from mpdf_ros.teaching.digest import BLOCK, LONG_LIVED, Digest, questions
 from mpdf_ros.teaching.discriminant import Sums, discriminant
-from mpdf_ros.teaching.judging import Unseen, best_tuning, mix_of, remembered
+from mpdf_ros.teaching.judging import Unseen, best_tuning, mix_of, rightness
 
 FEWEST_ANSWERS = VERIFIED_BY
 PROOF, DISPROOF = 0.5, 2.0
@@ -91,7 +91,8 @@ def _teach_vote(
     unseen = _unseen(vote, split, [whole.plus(fold, -1) for fold in folds], digest, commonness)
     mix = np.where(taught, mix_of(unseen, digest.stretches), [[0], [1]])
     tuning = best_tuning(unseen, mix, stay)
-    verdict = _judge(unseen, mix, tuning, stay, digest.lifetimes >= LONG_LIVED * digest.stretches)
+    lasts = digest.lifetimes >= LONG_LIVED * digest.stretches
+    verdict = _judge(rightness(unseen, mix, tuning, stay, vote.warnings), unseen.weights, lasts)
     if verdict.is_used:
         fitted = vote.fitted
         fitted.weights[:], fitted.bias[:] = (
@@ -123,7 +124,7 @@ def _unseen(
     evidence = np.array([fitted, vote.pool.evidence(opinions)])
     labels = padded([block.labels for block in blocks]) @ split
     return Unseen(
-        opinions.max(3) > 0,
+        opinions,
         evidence,
         labels,
         padded([b.weights for b in blocks]),
@@ -132,16 +133,10 @@ def _unseen(
     )
 
 
-def _judge(unseen: Unseen, mix: Floats, tuning: Floats, stay: float, lasts: bool) -> Verdict:
-    """With no refining. Neighbouring instants are nearly copies, so the error is by blocks."""
-    plain = np.array([0 * mix[0], 1 + 0 * mix[1]]), np.ones(2)
-    right = [
-        np.take_along_axis(unseen.labels, votes.argmax(3), 2)[..., 0] * unseen.weights
-        for weights, factors in (plain, (mix, tuning))
-        for votes in [remembered(unseen, weights, False, stay, factors[None])]
-    ]
-    untaught, taught = np.sum(right, 2) / unseen.weights.sum()
-    shares = unseen.weights.sum(1) / unseen.weights.sum()
+def _judge(right: Floats, weights: Floats, lasts: bool) -> Verdict:
+    """Neighbouring instants are nearly copies, so the error is by blocks."""
+    untaught, taught = (right * weights).sum(2) / weights.sum()
+    shares = weights.sum(1) / weights.sum()
     gain = (taught - untaught).sum()
     error = float(np.sqrt(((taught - untaught - gain * shares) ** 2).sum()))
     return Verdict(

@@ -54,7 +54,7 @@ def test_interleaved_subjects_decide_as_each_would_alone(together, settings, mon
         stamp_ns = (100 * t + 1000) * MS
         lessons.append((stamp_ns + 95 * MS, Outcome(stamp_ns, (f"l{label}",), subject="z")))
     list(drive(teacher, sorted(lessons, key=lambda timed: timed[0])))
-    assert teacher.agents.model.remembers and teacher.agents.model.verified
+    assert teacher.agents.model.remembers and teacher.agents.model.trust > 0.5
     monkeypatch.setattr(Model, "observe", lambda *_: 0)  # frozen
 
     def decisions(keys):
@@ -125,6 +125,13 @@ def test_a_message_with_bad_keys_is_malformed(keys):
     scene = Scene()
     scene.send(0, Opinions("lidar", 0, keys, np.array([CLEAR, CLEAR])))
     assert scene.state("lidar").malformed == 1 and not scene.arbiter.busy
+
+
+def test_a_source_with_no_subject_in_view_is_not_dead():
+    scene = Scene()
+    for ms in range(0, 5000, 100):
+        scene.send(ms, Opinions("lidar", ms * MS, (), np.zeros((0, 2))))
+    assert (scene.state("lidar").state, scene.state("sonar").state) == ("ok", "dead")
 
 
 def persistent_scene():

@@ -16,7 +16,7 @@ from mpdf_ros.core.driving import drive
 from mpdf_ros.core.effects import Decision
 from mpdf_ros.core.events import Opinion, Outcome, Refinement
 from mpdf_ros.demo import CONFIG
-from mpdf_ros.demo.run import record
+from mpdf_ros.demo.recording import record
 from mpdf_ros.demo.world import World
 from mpdf_ros.policy import load_policy
 from mpdf_ros.replay.events import bag_events
@@ -77,7 +77,8 @@ def test_two_replays_are_identical_and_a_saved_state_carries_on(bag, tmp_path):
     assert first.read_bytes() == second.read_bytes()
     assert all(decision.keys() >= FIELDS for decision in decisions)
     resumed, _ = replay(bag, CONFIG, third, "--load-state", state)
-    assert (decisions[0]["verified"], resumed[0]["verified"]) == (False, True)
+    assert resumed[0]["confidence"] != decisions[0]["confidence"]
+    assert sum(d["verified"] for d in resumed) > sum(d["verified"] for d in decisions)
 
 
 def test_name_stays_text_in_the_table(bag, tmp_path):

@@ -135,8 +135,8 @@ def test_an_array_of_another_size_is_left_out_with_a_word():
 
 
 def test_newer_format_is_refused_and_left_alone(path):
-    path.write_bytes(path.read_bytes().replace(b'version\\":1', b'version\\":2'))
-    with pytest.raises(InputError, match="format version 2"):
+    path.write_bytes(path.read_bytes().replace(b'version\\":2', b'version\\":3'))
+    with pytest.raises(InputError, match="format version 3"):
         state.resume(path, fresh().config, fresh().arrays())
     assert path.exists()
 

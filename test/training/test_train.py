@@ -11,7 +11,7 @@ import onnx  # noqa: E402
 from mpdf_ros.cli import build_app  # noqa: E402
 from mpdf_ros.core.views import COLUMN, FEATURES  # noqa: E402
 from mpdf_ros.demo import CONFIG  # noqa: E402
-from mpdf_ros.demo.run import record  # noqa: E402
+from mpdf_ros.demo.recording import record  # noqa: E402
 from mpdf_ros.demo.world import World  # noqa: E402
 from mpdf_ros.errors import InputError  # noqa: E402
 from mpdf_ros.policy import SHIPPED, load_policy  # noqa: E402

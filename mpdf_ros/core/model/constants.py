@@ -103,6 +103,8 @@ CONTRADICTED, MOST_CREDIT = -8.0, 8.0
 CONDUCT_RATE = 0.2
 FEWEST_TAUGHT, MOST_TAUGHT = 10, 500
 LEAST_CONDUCT_SPREAD = 0.01
+UNSEEN_CONDUCT = 20
+"""A variance that was taught on `n` stretches is too low by the factor 1 + UNSEEN_CONDUCT / n."""
 STRANGE = 2.0
 """Standard deviations. What lies beyond adds up, and the rest is taken off."""
 DOUBTED_AT, CHANGED_AT = 3.0, 30.0

@@ -11,6 +11,7 @@ from mpdf_ros.core.model.constants import (
     LEAST_CONDUCT_SPREAD,
     MOST_TAUGHT,
     STRANGE,
+    UNSEEN_CONDUCT,
 )
 from mpdf_ros.core.model.stretch import Stretch
 
@@ -71,10 +72,14 @@ class Drift:
         }
 
     def _judge(self, lately: Floats, known: Floats) -> None:
-        mean, square = self.taught[1:] / np.maximum(self.taught[0], 1)
-        apart = (lately - mean) / np.sqrt(np.maximum(square - mean**2, 0) + LEAST_CONDUCT_SPREAD**2)
+        count = np.maximum(self.taught[0], 1)
+        mean, square = self.taught[1:] / count
+        variance = np.maximum(square - mean**2, 0) * (1 + UNSEEN_CONDUCT / count)
+        apart = known * (lately - mean) / np.sqrt(variance + LEAST_CONDUCT_SPREAD**2)
         apart[:, 0] = abs(apart[:, 0])
-        self._strangeness[:] = apart * known
+        # When one source changes all disagree more, so that is held against the strangest alone.
+        apart[:, 2] *= np.arange(len(apart)) == apart.clip(0).sum(1).argmax()
+        self._strangeness[:] = apart
         most = self._strangeness.max(1)
         self._doubt[:] = (self._doubt + most.clip(0, 3 * STRANGE) - STRANGE).clip(0, 2 * CHANGED_AT)
         self.changed[:] = self._doubt > np.where(self.changed, DOUBTED_AT, CHANGED_AT)

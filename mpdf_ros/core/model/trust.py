@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mpdf_ros.core.arrays import Flags, Floats, Learned, passing
+from mpdf_ros.core.arrays import Flags, Floats, Learned
 from mpdf_ros.core.model.constants import (
     FRESH_FOR,
     FRESH_LAPSE,
@@ -57,8 +57,11 @@ class Trust:
 
     def arrays(self) -> dict[str, Learned]:
         self._found = None  # the caller may write into them
-        running = passing(fresh=self._fresh, idle=self._idle)
-        return {"earned": Learned(self._earned, ("label",)), **running}
+        return {
+            "earned": Learned(self._earned, ("label",)),
+            "fresh": Learned(self._fresh, ("label",)),
+            "idle": Learned(self._idle, ("other",)),
+        }
 
     def _find(self) -> tuple[Floats, float, float]:
         each = np.maximum(self._earned**LASTING_POWER, self._fresh)

@@ -30,13 +30,14 @@ def test_it_learns_which_labels_sources_confuse_and_stays_calibrated(confused):
     assert votes.max(1).mean() == pytest.approx(accuracy(votes, truth), abs=0.06)
 
 
-def test_what_it_learned_is_set_aside_in_an_unfamiliar_world():
+def test_sources_that_behave_otherwise_than_when_graded_are_named_and_end_verification():
     driven = Driven()
-    truth, opinions = world(0, 300, skill=5)
-    driven.play(swapped(opinions), truth)
-    vague = 0.25 * opinions + 0.75 / 4
-    assert accuracy(driven.play(vague)[-100:], truth[-100:]) > 0.95
+    truth, opinions = world(0, 400, skill=5)
+    driven.play(opinions, truth)
+    assert driven.model.verified
+    driven.play(0.25 * opinions + 0.75 / 4)
     assert not driven.model.verified
+    assert driven.states == ["changed"] * 3
 
 
 def test_it_learns_that_a_source_is_most_wrong_when_most_confident():

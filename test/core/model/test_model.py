@@ -89,12 +89,18 @@ def test_extreme_opinions_and_any_grades_keep_everything_finite(sources, labels)
     assert ((model.suspicion >= 0) & (model.suspicion <= 1)).all()
 
 
-def test_confidence_is_verified_only_while_outcomes_are_recent():
+def test_confidence_is_verified_by_outcomes_and_stays_so_without_them():
     driven = Driven()
     truth, opinions = world(0, 1400)
     driven.play(opinions[:50])
     assert not driven.model.verified
-    driven.play(opinions[50:150], truth[50:150])
+    driven.play(opinions[50:250], truth[50:250])
     assert driven.model.verified
-    driven.play(opinions[150:])
+    driven.play(opinions[250:])
+    assert driven.model.verified
+
+
+def test_one_long_stretch_of_outcomes_verifies_nothing():
+    driven = Driven()
+    driven.play(*world(0, 400, stay=400)[::-1])
     assert not driven.model.verified
