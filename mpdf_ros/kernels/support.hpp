@@ -143,7 +143,6 @@ inline py::tuple support(const Floats& opinions_, const Flags& masks_, const Sin
   const float *heard = shaped(heard_, {channels, count}), *weights = shaped(weights_, {count});
   const double *mass = shaped(mass_, {channels + 1, labels}), *sharpness = sharpness_.data();
   Floats alone = zeros({cases, channels, labels}), jointly({cases, rows, kernels, labels});
-  Floats nearest({cases, rows});
 
   ByLabel sums(owners, labels);
   const std::unique_ptr<float[]> likeness(new float[(channels + 1) * count]);
@@ -174,7 +173,6 @@ inline py::tuple support(const Floats& opinions_, const Flags& masks_, const Sin
       EACH(i, channels) if (mask[m * channels + i]) terms.emplace_back(share, &likeness[i * count]);
       combine(together, terms, count);
       const float peak = greatest(together, weights, count);
-      nearest.mutable_data()[k * rows + m] = peak;
       EACH(j, kernels) {
         float* near = sums.next(jointly.mutable_data() + ((k * rows + m) * kernels + j) * labels);
         density(near, together, float(sharpness[j + 1]), peak, weights, count);
@@ -188,5 +186,5 @@ inline py::tuple support(const Floats& opinions_, const Flags& masks_, const Sin
   EACH(r, cases * rows * kernels) {
     log_ratio(jointly.mutable_data() + r * labels, mass + channels * labels, prior, labels);
   }
-  return py::make_tuple(alone, jointly, nearest);
+  return py::make_tuple(alone, jointly);
 }

@@ -45,12 +45,12 @@ def support(
     mass: Floats,
     sharpness: Floats,
     prior: float,
-) -> tuple[Floats, Floats, Floats]:
+) -> tuple[Floats, Floats]:
     """What `P` weighted precedents say of each label: its log kernel density over that of all.
 
     Two opinions are as alike as `Σ √(p q)`, and `roots` is (channels, C, P). Gives (K, channels, C)
-    for each channel of a mask alone, by the first `sharpness`; (K, M, kernels, C) for each mask's
-    channels together, by the others; and (K, M) how alike the nearest precedent is.
+    for each channel of a mask alone, by the first `sharpness`, and (K, M, kernels, C) for each mask's
+    channels together, by the others.
     """
 
     def log_ratio(near: Singles, mass: Floats) -> Floats:
@@ -72,7 +72,7 @@ def support(
     # The floor keeps clear of subnormal numbers, which are a hundred times slower.
     jointly = log_ratio(np.exp(np.maximum(apart, -30)), mass[-1])
     used = masks.max(1)[..., None]
-    return log_ratio(alone, mass[:-1]) * used, jointly, nearest[..., 0].astype(np.float64)
+    return log_ratio(alone, mass[:-1]) * used, jointly
 
 
 @kernel

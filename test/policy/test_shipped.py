@@ -44,12 +44,12 @@ def test_accuracy_grows_from_2_agents_to_32():
 
 
 def test_source_that_turns_wrong_concedes_without_outcomes_and_the_others_stay():
-    run = replace(behaviours.robot(103, 600, sources=5), graded=np.zeros(600, bool))
+    run = replace(behaviours.robot(103, 700, sources=5), graded=np.zeros(700, bool))
     run = with_fault(run, np.random.default_rng(0), "wrong", [0], slice(400, None))
     records = play(run, {"deliberation.refine_budget": 0}).records
     left = ~np.array([record.voting[:5] for record in records])
     assert left[:400].mean() < 0.02
-    assert left[500:, 0].mean() > 0.7
+    assert left[450:, 0].mean() > 0.9
     assert left[400:, 1:].mean() < 0.05
 
 

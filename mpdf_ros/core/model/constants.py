@@ -76,8 +76,6 @@ FORGET_LABELS = 0.001
 # regression.py
 FORGET_WEIGHTS = 0.002
 """The share of what it knows that each outcome forgets, so that it can follow a change."""
-LONGEST_STEP = 0.5
-"""After a confident mistake the curvature is near zero, and a whole step would overshoot."""
 
 # learned.py
 FIT_EVERY = 8
@@ -91,8 +89,8 @@ TRUST_RENEWAL = 0.12
 """The share of its missing trust that an outcome gives each label, while outcomes keep coming."""
 FRESH_FOR, FRESH_LAPSE = 30, 0.04
 """After so many cases without one, that trust lapses at this rate."""
-STRETCHES_PER_LABEL, LASTING_POWER = 2, 4
-"""Lasting trust is (1 − exp(−stretches / (2 · labels))) ^ 4."""
+STRETCHES_PER_LABEL, LASTING_POWER = 2, 8
+"""Lasting trust is (1 − exp(−stretches / (2 · labels))) ^ 8."""
 
 # fitted.py
 MOST_FITTED_LABELS = 100
@@ -115,6 +113,8 @@ SAME_WARNING = 20
 """Graded cases that are fewer than so many apart are one warning."""
 LOUDNESS, LOUDNESS_SLACK = (-1.5, 4.0), 0.5
 """Log odds beyond these are all alike, and those within the slack of each other are."""
+UNSEEN_QUIET = 3.0
+"""After `n` real ones, the next may be quieter than they by UNSEEN_QUIET / √(n + 1)."""
 FEWEST_FALSE, MOST_MISSED = 2, 0.02
 """It takes so many false warnings to overrule one, and at most this share of real ones like it."""
 
@@ -123,8 +123,8 @@ MOST_GAIN = 2.1
 """What a faint opinion gains by being repeated for ever, in log odds, before MODESTY."""
 MODESTY = 0.37
 LEAST_PRESENT = 0.1
-MEMORY_SPREAD = (0.3, 0.03)
-"""How far outcomes are expected to move the weights of the present and the past."""
+MEMORY_PRIOR, MEMORY_SPREAD = (0.0, 0.1), (0.3, 0.03)
+"""What outcomes are expected to add to the weights of the present and the past, and how surely."""
 HYSTERESIS = 0.3
 """What the last answer gains for having been given, so that a near tie does not flicker."""
 

@@ -62,8 +62,6 @@ class LearnedVote:
         self._trust = Trust(labels)
         self._online = OnlineVote(sources, labels)
         self._sources = sources
-        self._stages = np.arange(2 * sources) < np.array([[sources], [2 * sources]])
-        """The first opinions, and all."""
 
     @property
     def trusted(self) -> float:
@@ -136,9 +134,8 @@ class LearnedVote:
     ) -> tuple[Floats, Floats]:
         """The opinions and their evidence for the online vote. A fitted one has its own scale."""
         scaled = _raised(opinions, now.powers)
-        return scaled, self.pool.evidence(
-            scaled
-        ) if base is own and scaled is not opinions else base
+        is_changed = base is own and scaled is not opinions
+        return scaled, self.pool.evidence(scaled) if is_changed else base
 
     def _is_news(self, lesson: Lesson, grade: Grade) -> bool:
         """An outcome that a trusted vote was sure of hardly moves its weights."""
@@ -147,13 +144,8 @@ class LearnedVote:
         return min(lesson.vote.item(grade.truth), self._trust.overall) < FORESEEN
 
     def _fit(self, lesson: Lesson, grade: Grade, now: Setting) -> None:
-        """Fit p(possible | reportable), which is the same however selective the outcome is.
-
-        It is fitted to the vote before any refining and, if there was some, after it.
-        """
-        voters, masks = lesson.voting.tolist(), lesson.voting[None, None]
-        if any(voters[self._sources :]) and any(voters[: self._sources]):
-            masks = self._stages & masks
+        """Fit p(possible | reportable), which is the same however selective the outcome is."""
+        masks = lesson.voting[None, None]
         # Cases graded since this one was decided are its close neighbours, and would give it away.
         unseen = self._online.precedents.within(lesson.serial, min(lesson.age, LONGEST_DELAY))
         opinions = lesson.opinions[None]
@@ -172,13 +164,13 @@ class LearnedVote:
         if grade.selective:
             return
         if base is not own:
-            ours, theirs = (softmax(shares @ e).item(0, -1, truth) + 1e-9 for e in (base, own))
+            ours, theirs = (softmax(shares @ e).item(truth) + 1e-9 for e in (base, own))
             lead = min(max(np.log(ours / theirs), -MOST_SURPRISE), MOST_SURPRISE)
             self.fitted.judge(lesson.stretches * lead)
         if lesson.last_vote is not None and now.stay:
-            present = blend((shares @ base)[0, -1], logits[-1], self._trust.each)
-            refined = masks[0, -1, self._sources :].max()
-            self.memory.learn(present, refined, lesson.last_vote, now.stay, target[-1])
+            present = blend((shares @ base)[0, 0], logits[0], self._trust.each)
+            refined = lesson.voting[self._sources :].max()
+            self.memory.learn(present, refined, lesson.last_vote, now.stay, target[0])
 
 
 def _raised(opinions: Floats, powers: Floats | None) -> Floats:

@@ -8,6 +8,7 @@ from mpdf_ros.core.arrays import Flags, Floats, Learned
 from mpdf_ros.core.model.constants import (
     HYSTERESIS,
     LEAST_PRESENT,
+    MEMORY_PRIOR,
     MEMORY_SPREAD,
     MODESTY,
     MOST_GAIN,
@@ -27,7 +28,7 @@ class Memory:
     def __init__(self) -> None:
         self.tuning = np.zeros(2)
         """The logs of teaching's factors on the hysteresis and on `t`."""
-        self._regression = Regression(np.zeros(2), np.diag(MEMORY_SPREAD) ** 2)
+        self._regression = Regression(np.array(MEMORY_PRIOR), np.diag(MEMORY_SPREAD) ** 2)
 
     def recall(
         self, present: Floats, refined: Flags, last: Floats, stay: float, trust: float

@@ -26,8 +26,7 @@ class Evidence(NamedTuple):
     """(K, M, channels)"""
     alone: Floats
     jointly: Floats
-    nearest: Floats
-    """These three are the precedents' `Support`."""
+    """These two are the precedents' `Support`."""
 
 
 class OnlineVote:
@@ -50,7 +49,7 @@ class OnlineVote:
         return Evidence(own, shares, *self.precedents.support(opinions, masks, unseen))
 
     def logits(self, evidence: Evidence) -> Floats:
-        own, shares, alone, jointly, _ = evidence
+        own, shares, alone, jointly = evidence
         return weigh(self._regression.weights, own, alone, shares, jointly, self._commonness())
 
     def learn(self, evidence: Evidence, predicted: Floats, target: Floats) -> None:

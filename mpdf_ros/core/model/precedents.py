@@ -28,8 +28,6 @@ class Support(NamedTuple):
     """(K, channels, C) The evidence of each channel's opinion by itself."""
     jointly: Floats
     """(K, M, kernels, C) The evidence of all opinions in each mask together."""
-    nearest: Floats
-    """(K, M) How alike the nearest precedent is, from 0 to 1."""
 
 
 class Precedents:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mpdf_ros.core.arrays import Floats
-from mpdf_ros.core.model.constants import FORGET_WEIGHTS, LONGEST_STEP
+from mpdf_ros.core.model.constants import FORGET_WEIGHTS
 from mpdf_ros.kernels.voting import newton
 
 
@@ -30,4 +30,4 @@ class Regression:
         known = self._precision + self.information
         curvature, step = newton(features, predicted, target, known, pull)
         self.information += curvature
-        self.weights += step * (LONGEST_STEP / max(*map(abs, step.tolist()), LONGEST_STEP))
+        self.weights += step

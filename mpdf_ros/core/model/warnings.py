@@ -11,12 +11,13 @@ from mpdf_ros.core.model.constants import (
     LOUDNESS_SLACK,
     MOST_MISSED,
     SAME_WARNING,
+    UNSEEN_QUIET,
     WARNINGS_KEPT,
 )
 
 
 class Warnings:
-    """The graded cases in which the untaught vote chose the safe label: false ones, and real ones.
+    """Graded cases: the untaught vote's false warnings, and real hazards.
 
     A warning is known to be false if a few false ones were at least as loud from every source, and
     hardly any real one was as quiet. A one-sided source that says "clear" is left out of both.
@@ -43,7 +44,8 @@ class Warnings:
     def learn(self, opinions: Floats, untaught: Floats, truth: int, serial: int) -> None:
         """Take in a graded case. Neighbouring instants are one warning."""
         real = int(truth == self._safe)
-        if abs(serial - self._serials[real]) >= SAME_WARNING and self._alarms(untaught).any():
+        is_new = abs(serial - self._serials[real]) >= SAME_WARNING
+        if is_new and (real or self._alarms(untaught).any()):
             self._loudness[real, int(self._counts[real]) % WARNINGS_KEPT] = self._loud(opinions)
             self._counts[real] += 1
             self._serials[real] = serial
@@ -60,7 +62,8 @@ class Warnings:
         ignored = (self._one_sided & (loudness < 0)) | ~opinions[: len(loudness)].any(1)
         false, real = (self._loudness[i, : int(count)] for i, count in enumerate(self._counts))
         louder = ((false >= loudness - LOUDNESS_SLACK) | ignored).all(1).sum()
-        quieter = ((real <= loudness + LOUDNESS_SLACK) | ignored).all(1).sum()
+        slack = LOUDNESS_SLACK + UNSEEN_QUIET / (len(real) + 1) ** 0.5
+        quieter = ((real <= loudness + slack) | ignored).all(1).sum()
         return bool(louder >= FEWEST_FALSE and quieter <= MOST_MISSED * len(real))
 
     def _loud(self, opinions: Floats) -> Floats:
