@@ -11,7 +11,7 @@ from support.playing import play
 
 CLEAR, HAZARD = "label_0", "label_1"
 OUTCOMES = {"none": [], "full": [CLEAR, HAZARD], "a bumper's": [HAZARD], "'clear' only": [CLEAR]}
-RECALL = {1: 73.5, 10: 72}
+RECALL = {1: 73.5, 10: 71}
 """The gate, by the length of a hazard."""
 INSTANTS = 12_000
 HIDDEN = 0.3

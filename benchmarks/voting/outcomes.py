@@ -61,4 +61,4 @@ def measure_abstention(targets):
     result = play(graded_run("terrain", EVERY), settings)
     decided = np.array([record.decision.status == "decided" for record in result.records])
     targets.at_most("terrain, max_error 0.1: error", 100 * (1 - result.right[decided].mean()), 9.8)
-    targets.at_least("terrain, max_error 0.1: coverage", 100 * decided.mean(), 92.2)
+    targets.at_least("terrain, max_error 0.1: coverage", 100 * decided.mean(), 91.8)

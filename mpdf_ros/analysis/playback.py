@@ -7,17 +7,14 @@ from typing import Any
 
 from mpdf_ros.analysis.history import Chronicle, History
 from mpdf_ros.config import Config, with_changes
-from mpdf_ros.core.case import Grade
-from mpdf_ros.core.credit import Graded, assign_credit
 from mpdf_ros.core.driving import Driven, Happening, drive
 from mpdf_ros.core.effects import Decision
-from mpdf_ros.core.events import Event, Outcome
-from mpdf_ros.core.grading import Entry, Grader
-from mpdf_ros.core.record import Record
+from mpdf_ros.core.events import Event
 from mpdf_ros.core.views import Policy
 from mpdf_ros.errors import InputError
 from mpdf_ros.objects import make_arbiter
 from mpdf_ros.policy import load_policy
+from mpdf_ros.replay.grading import drive_and_grade
 from mpdf_ros.replay.recording import Recording
 from mpdf_ros.replay.run import with_warnings, without_run_out
 from mpdf_ros.storage import state
@@ -84,7 +81,7 @@ class Playback:
 
     def drive(self, arbiter: Driven, stream: Stream, live: bool) -> Iterator[Happening]:
         """All that happens, with a warning for each notice."""
-        happenings = drive(arbiter, stream, live) if self.learning else _untaught(arbiter, stream)
+        happenings = (drive if self.learning else drive_and_grade)(arbiter, stream, live)
         return with_warnings(happenings, self.warn)
 
     def history(self, stream: Stream | None = None) -> History:
@@ -102,33 +99,3 @@ class Playback:
         if not decisions:
             raise InputError(f"{self.recording.path} leads to no decision")
         return chronicle.history().where(slice(decisions))
-
-
-def _untaught(arbiter: Driven, stream: Stream) -> Iterator[Happening]:
-    """Like `drive`, but the outcomes go to a ledger that the arbiter does not know of."""
-    grader, latest_ns = Grader(arbiter.config), None
-    grades: list[tuple[Entry, Grade]] = []
-
-    def without_outcomes() -> Stream:
-        for now_ns, event in stream:
-            if isinstance(event, Outcome):
-                grades.extend(grader.grade(event))
-            else:
-                yield now_ns, event
-
-    def graded() -> Iterator[Graded]:
-        for entry, grade in grades:
-            if grade.truth is not None:
-                credit = assign_credit(entry.record, grade.truth, arbiter.agents.costs)
-                yield Graded(entry.record, grade, credit)
-        grades.clear()
-
-    for happening in drive(arbiter, without_outcomes()):
-        yield happening
-        if isinstance(happening, Record) and happening.case.heard.any():
-            if latest_ns is not None and happening.case.stamp_ns < latest_ns:
-                grader.ledger.clear()
-            latest_ns = happening.case.stamp_ns
-            grades.extend(grader.add(happening))
-        yield from graded()
-    yield from graded()

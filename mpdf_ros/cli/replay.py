@@ -23,6 +23,7 @@ def replay(
     out_bag: Annotated[Path | None, typer.Option(help="Write the decisions as a bag too.")] = None,
     load_state: options.State = None,
     save_state: Annotated[Path | None, typer.Option(help="Save what was learned here.")] = None,
+    learning: options.Learning = True,
     distro: options.Distro = None,
     msg_dir: options.MsgDir = None,
 ) -> None:
@@ -52,7 +53,7 @@ def replay(
             from mpdf_ros.replay.decision_bag import decision_bag
 
             watchers.append(stack.enter_context(decision_bag(out_bag, config)))
-        summary = run.replay(arbiter, stream, out, live, watchers, later)
+        summary = run.replay(arbiter, stream, out, live, watchers, later, learning)
     arbiter = later[-1][0] if later else arbiter
     if save_state:
         state.save_state(save_state, state.snapshot(config, arbiter.arrays()))

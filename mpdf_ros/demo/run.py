@@ -38,8 +38,8 @@ _OUTCOMES = f"    outcomes:\n      topic: {TRUTH_TOPIC}\n"
 def run(folder: Path, first: World, second: World) -> None:
     _claim(folder)
     console = plain_console()
-    rates = ", ".join(f"{sensor.name} at {sensor.rate_hz:g} Hz" for sensor in SENSORS)
-    console.print(f"1. Record {first.seconds:g} s of a simulated drive, with no truth: {rates}.")
+    console.print(f"1. Record {first.seconds:g} s of a simulated drive, with no truth.")
+    console.print("Its sensors:", ", ".join(f"{s.name} at {s.rate_hz:g} Hz" for s in SENSORS) + ".")
     console.print("Twice, glare blinds the camera, which goes on saying 'clear' with confidence.")
     console.print("In long grass, the sonar says 'blocked'.\n")
     for name, world in zip(BAGS, (first, second), strict=True):
@@ -79,7 +79,7 @@ def _label_and_teach(console: Console, folder: Path, config: Config, world: Worl
     digest = fleet.digest_all([bag], fleet.answers_for([bag], [answers], config), config)
     arbiter, verdicts = teach(config, digest)
     state.save_state(folder / "robot.state", state.snapshot(config, arbiter.arrays()))
-    console.print("3. mpdf teach:", *told(config, digest, verdicts))
+    console.print("3. mpdf teach:", *told(config, digest, verdicts), sep="\n")
 
 
 def _drive(folder: Path, config: Config, is_taught: bool) -> list[Record]:

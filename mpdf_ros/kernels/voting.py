@@ -49,8 +49,8 @@ def support(
     """What `P` weighted precedents say of each label: its log kernel density over that of all.
 
     Two opinions are as alike as `Σ √(p q)`, and `roots` is (channels, C, P). Gives (K, channels, C)
-    for each channel of a mask alone, by the first `sharpness`, and (K, M, kernels, C) for each mask's
-    channels together, by the others.
+    for each channel of a mask alone, by the first `sharpness`, and (K, M, kernels, C) for each
+    mask's channels together, by the others.
     """
 
     def log_ratio(near: Singles, mass: Floats) -> Floats:

@@ -11,6 +11,7 @@ from mpdf_ros.core.events import Event
 from mpdf_ros.core.guard import SILENCE
 from mpdf_ros.replay import console
 from mpdf_ros.replay.ahead import ahead
+from mpdf_ros.replay.grading import drive_and_grade
 from mpdf_ros.replay.summary import Summary
 from mpdf_ros.storage.log import decision_log
 
@@ -19,9 +20,12 @@ Run = tuple[Driven, Iterable[tuple[int, Event]]]
 RUN_OUT_NS = 3_000_000_000
 
 
-def play(runs: Iterable[Run], live: bool, warn: Callable[[str], None]) -> Iterator[Happening]:
+def play(
+    runs: Iterable[Run], live: bool, warn: Callable[[str], None], learning: bool = True
+) -> Iterator[Happening]:
     """All that happens in these runs, with a warning for each notice. `live` is as for `drive`."""
-    happenings = with_warnings(chain.from_iterable(drive(*run, live) for run in runs), warn)
+    driver = drive if learning else drive_and_grade
+    happenings = with_warnings(chain.from_iterable(driver(*run, live) for run in runs), warn)
     return happenings if live else without_run_out(happenings)
 
 
@@ -66,6 +70,7 @@ def replay(
     live: bool = False,
     watchers: Sequence[Callable[[Happening], None]] = (),
     later: Sequence[Run] = (),
+    learning: bool = True,
 ) -> Summary:
     """Write every decision to `out`, and warn of each notice.
 
@@ -73,7 +78,7 @@ def replay(
     """
     summary = _summary_for(arbiter.config)
     with decision_log(out, arbiter.config, arbiter.agents.policy) as log:
-        for happening in ahead(play([(arbiter, stream), *later], live, console.warn)):
+        for happening in ahead(play([(arbiter, stream), *later], live, console.warn, learning)):
             if isinstance(happening, Decision):
                 log(happening)
             summary.add(happening)

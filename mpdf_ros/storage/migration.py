@@ -7,7 +7,7 @@ Array = TypeVar("Array")
 
 _DROPPED = (
     *("precedents.mass", "precedents.channel_mass"),  # they follow from the other arrays
-    *("trust.distances", "caution.faintest", "caution.hazards"),  # their rules have gone
+    *("caution.faintest", "caution.hazards"),  # their rules have gone
     *("memory.weights", "memory.information"),  # corrections to another filter
 )
 

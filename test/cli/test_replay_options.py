@@ -37,6 +37,18 @@ def test_decisions_are_written_as_a_bag_that_another_reader_opens(replay, tmp_pa
     assert [m.data for _, m in messages if hasattr(m, "data")] == [d["label"] for d in logged]
 
 
+def test_without_learning_the_truth_grades_decisions_and_changes_none(replay, tmp_path):
+    def run(*words):
+        output = replay("--config", "config.yaml", *words).output
+        return (tmp_path / "decisions.jsonl").read_text(), output
+
+    (tmp_path / "truth.csv").write_text("start,end,label\n0,5,mud\n")
+    (blind, _), (taught, _) = run(), run("--truth", "truth.csv")
+    graded, output = run("--truth", "truth.csv", "--no-learning")
+    assert graded == blind != taught
+    assert " 0 graded" not in output
+
+
 def test_fused_objects_are_written_with_their_boxes(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     car = {"header": {"stamp": NOW}, "detections": [detection("car", 0.9, x=30, y=20, size=10)]}

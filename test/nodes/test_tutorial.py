@@ -28,15 +28,16 @@ class Reader:
 
     def __init__(self, robot):
         self.robot, self.graph = robot, robot.graph
-        self.bag, self.printed = "", ""
+        self.variables, self.printed = {}, ""
 
     def type(self, command):
-        for written, shorter in {**SHORTER, "$BAG": self.bag}.items():
+        for written, shorter in {**SHORTER, **self.variables}.items():
             command = command.replace(written, shorter)
         match shlex.split(command, comments=True):
-            case [assignment] if assignment.startswith("BAG="):
-                self.bag = assignment.removeprefix("BAG=")
-            case ["cat", *_]:
+            case [assignment] if "=" in assignment:
+                name, value = assignment.split("=", 1)
+                self.variables[f"${name}"] = value
+            case ["cat" | "cp", *_]:
                 subprocess.run(["sh", "-c", command], check=True)
             case ["mpdf", *words]:
                 self._press_ctrl_c()

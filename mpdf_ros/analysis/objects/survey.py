@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from mpdf_ros.analysis.explain.moment import Odometer
 from mpdf_ros.analysis.history import Chronicle, History
 from mpdf_ros.analysis.playback import HEALTH_EVERY, Playback
-from mpdf_ros.core.driving import Happening, drive
+from mpdf_ros.core.driving import Happening
 from mpdf_ros.core.status import SourceStatus
 from mpdf_ros.errors import InputError
 from mpdf_ros.objects import FrameDecision, FrameRecord, GradedFrame
 from mpdf_ros.objects.arbiter import ObjectArbiter
 from mpdf_ros.objects.fusion import object_question
 from mpdf_ros.replay.object_scores import Tally
-from mpdf_ros.replay.run import with_warnings
 
 
 @dataclass
@@ -44,8 +43,7 @@ def contention(decision: FrameDecision) -> float:
 def play(playback: Playback) -> Iterator[tuple[ObjectArbiter, Happening]]:
     for arbiter, events in playback.runs():
         assert isinstance(arbiter, ObjectArbiter)
-        arbiter.learner.objects.learns = playback.learning
-        for happening in with_warnings(drive(arbiter, events, playback.exact), playback.warn):
+        for happening in playback.drive(arbiter, events, playback.exact):
             yield arbiter, happening
 
 

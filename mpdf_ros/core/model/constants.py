@@ -91,6 +91,11 @@ FRESH_FOR, FRESH_LAPSE = 30, 0.04
 """After so many cases without one, that trust lapses at this rate."""
 STRETCHES_PER_LABEL, LASTING_POWER = 2, 8
 """Lasting trust is (1 − exp(−stretches / (2 · labels))) ^ 8."""
+FAMILIAR, FOREIGN = 1.7, 3.0
+"""Between these ratios of the recent distance to the graded one, lasting trust falls to nothing."""
+GRADED_DISTANCE_RATE, RECENT_DISTANCE_RATE = 0.1, 0.25
+"""For each stretch."""
+LEAST_DISTANCE = 0.01
 
 # fitted.py
 MOST_FITTED_LABELS = 100

@@ -95,8 +95,12 @@ class LearnedVote:
         """A case has been decided."""
         self._trust.age()
 
-    def take_stock(self, stretch: Stretch, standing: Floats) -> None:
-        self.pool.standing[: self._sources] = standing
+    def take_stock(self, stretch: Stretch, standing: Floats, serial: int, now: Setting) -> None:
+        precedents, first = self._online.precedents, slice(self._sources)
+        said = _raised(stretch.opinions[::3], None if now.powers is None else now.powers[first])
+        if distance := precedents.distance(said, precedents.within(serial, LONGEST_DELAY)):
+            self._trust.meet(distance)
+        self.pool.standing[first] = standing
         if self.pool.misses:
             self.pool.misses.observe(stretch)
 

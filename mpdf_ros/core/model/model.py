@@ -247,7 +247,7 @@ class Model:
         self._persistence.observe(stretch, self._monitor.sound)
         self._monitor.observe(stretch, graded, self._persistence.value)
         if not isinstance(self._vote, SimpleVote):
-            self._vote.take_stock(stretch, self._monitor.standing)
+            self._vote.take_stock(stretch, self._monitor.standing, recent.serial, self.setting)
         if not self._existence:
             self.drift.observe(stretch, bool(graded))
         if graded:

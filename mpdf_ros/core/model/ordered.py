@@ -46,10 +46,11 @@ class OrderedVote:
         for cut in self.cuts:
             cut.observe()
 
-    def take_stock(self, stretch: Stretch, standing: Floats) -> None:
+    def take_stock(self, stretch: Stretch, standing: Floats, serial: int, now: Setting) -> None:
         for cut, split in zip(self.cuts, self._splits, strict=True):
             said = stretch.opinions @ split
-            cut.take_stock(Stretch(said, stretch.heard, stretch.fresh, said.argmax(2)), standing)
+            seen = Stretch(said, stretch.heard, stretch.fresh, said.argmax(2))
+            cut.take_stock(seen, standing, serial, now)
 
     def learn(self, lesson: Lesson, grade: Grade, now: Setting) -> None:
         for cut, split in zip(self.cuts, self._splits, strict=True):

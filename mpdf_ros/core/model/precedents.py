@@ -54,6 +54,17 @@ class Precedents:
         known = self._roots, self._heard, self._labels, weights, mass
         return Support(*voting.support(opinions, masks, *known, _SHARPNESS, PRECEDENT_PRIOR_COUNT))
 
+    def distance(self, first: Floats, unseen: Integers) -> float | None:
+        """From 0 to 1: how far these (T, N, C) first opinions lie from their nearest precedents."""
+        self._index()
+        known, heard = self._weights > 0, (first.max(2) > 0).sum(1)
+        known[unseen] = False
+        if not (known.any() and heard.any()):
+            return None
+        roots = np.sqrt(first[heard > 0].reshape(-1, first[0].size), dtype=np.float32)
+        likeness = roots @ self._roots[: first.shape[1]].reshape(first[0].size, -1)
+        return float(1 - ((likeness * known).max(1) / heard[heard > 0]).mean())
+
     def within(self, serial: int, span: int) -> Integers:
         """The places of the precedents that were decided at most `span` cases from this one."""
         places: Integers = (np.abs(self._serials - serial) <= span).nonzero()[0]

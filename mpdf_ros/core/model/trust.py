@@ -4,9 +4,14 @@ import numpy as np
 
 from mpdf_ros.core.arrays import Flags, Floats, Learned
 from mpdf_ros.core.model.constants import (
+    FAMILIAR,
+    FOREIGN,
     FRESH_FOR,
     FRESH_LAPSE,
+    GRADED_DISTANCE_RATE,
     LASTING_POWER,
+    LEAST_DISTANCE,
+    RECENT_DISTANCE_RATE,
     STRETCHES_PER_LABEL,
     TRUST_RENEWAL,
 )
@@ -16,7 +21,8 @@ class Trust:
     """Only outcomes that could have named a label earn trust for it.
 
     While they keep coming, a few are enough: they tell of the present. Trust that lasts takes many
-    separate stretches, since a burst of outcomes about one moment says little of any other.
+    separate stretches, since a burst of outcomes about one moment says little of any other. It
+    is suspended while cases lie much further from their nearest precedents than graded ones did.
     """
 
     def __init__(self, labels: int) -> None:
@@ -24,6 +30,8 @@ class Trust:
         self._fresh = np.zeros(labels)
         self._idle = np.zeros(1)
         """The cases since the last outcome."""
+        self._distances = np.zeros(2)
+        """To the nearest precedent: while outcomes came, and lately."""
         self._found: tuple[Floats, float, float] | None = None
 
     @property
@@ -46,6 +54,14 @@ class Trust:
             self._fresh *= (1 - FRESH_LAPSE) * (self._fresh > 1e-3)
             self._found = None
 
+    def meet(self, distance: float) -> None:
+        """A stretch of cases has passed, at this distance from the precedents."""
+        graded, recent = self._distances.tolist()
+        if self._idle.item() <= FRESH_FOR:
+            graded += (GRADED_DISTANCE_RATE if graded else 1) * (distance - graded)
+        self._distances[:] = graded, recent + RECENT_DISTANCE_RATE * (distance - recent)
+        self._found = None
+
     def renew(self, reportable: Flags, stretches: float) -> None:
         """By an outcome that counts for so many `stretches`."""
         self._idle[0] = 0
@@ -60,10 +76,13 @@ class Trust:
         return {
             "earned": Learned(self._earned, ("label",)),
             "fresh": Learned(self._fresh, ("label",)),
+            "distances": Learned(self._distances, ("other",)),
             "idle": Learned(self._idle, ("other",)),
         }
 
     def _find(self) -> tuple[Floats, float, float]:
-        each = np.maximum(self._earned**LASTING_POWER, self._fresh)
+        graded, recent = (self._distances + LEAST_DISTANCE).tolist()
+        familiarity = min((FOREIGN - recent / graded) / (FOREIGN - FAMILIAR), 1)
+        each = np.maximum(familiarity * self._earned**LASTING_POWER, self._fresh)
         self._found = each, float(each.min()), float(each.max())
         return self._found
