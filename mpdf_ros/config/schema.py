@@ -76,7 +76,7 @@ class SourceConfig(SeeingConfig):
     remote: bool = False
     """Its agent runs in an `agent` node, not in the arbiter."""
     perception: PerceptionConfig | None = None
-    """Lets its `agent` node run the classifiers on a camera's images."""
+    """Lets its `agent` node run classifiers or ask a language model about a camera's images."""
 
 
 class HindsightConfig(SeeingConfig):
@@ -337,8 +337,8 @@ class Config(Section):
         for name, source in self.sources.items():
             if (source.veto or source.one_sided) and self.safe_label is None:
                 raise ValueError(f"sources.{name}: 'veto' and 'one_sided' need a 'safe_label'")
-            if source.perception and not source.remote:
-                raise ValueError(f"sources.{name}: 'perception' needs 'remote: true'")
+            if source.perception and source.perception.small and not source.remote:
+                raise ValueError(f"sources.{name}: 'perception.small' needs 'remote: true'")
         lead = self.gather.lead or ""
         if self.gather.trigger == "lead" and lead not in self.sources:
             raise ValueError(f"gather.lead must name a source; {suggest(lead, [*self.sources])}")

@@ -4,6 +4,7 @@ import statistics
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from types import SimpleNamespace
 from typing import TypeVar
 
 import numpy as np
@@ -16,6 +17,8 @@ from mpdf_ros.doctor import Finding
 from mpdf_ros.errors import InputError
 from mpdf_ros.inference import PROVIDERS, Model, installed_providers
 from mpdf_ros.perception.classifier import Classifier
+from mpdf_ros.perception.endpoint import NoAnswer
+from mpdf_ros.perception.language_model import LanguageModel
 from mpdf_ros.perception.looks import load_looks
 from mpdf_ros.policy import load_policy, model_of
 
@@ -66,6 +69,23 @@ def check_perception(config: Config, source: str) -> Iterator[Finding]:
         if size == "large" and (ms := _median_ms(_running(classifier))) > config.deadline_ms:
             text = f"takes {ms:.0f} ms, so it cannot answer within deadline_ms"
             yield Finding("warn", subject, text)
+    if looks and looks.language_model:
+        yield _ask(f"{source} language_model", looks.language_model)
+
+
+def _ask(subject: str, look: LanguageModel) -> Finding:
+    """About a black image. A server that is away stops no node, so it is only a warning."""
+    side, started = look.settings.max_side, time.perf_counter()
+    image = SimpleNamespace(
+        encoding="mono8", width=side, height=side, step=side, data=bytes(side * side)
+    )
+    try:
+        completion = look.endpoint.complete(look.request(image))
+    except NoAnswer as error:
+        return Finding("warn", subject, str(error))
+    ms, said = 1000 * (time.perf_counter() - started), look.endpoint.quote(completion.text)
+    scores = "with" if completion.tokens else "without"
+    return Finding("ok", subject, f"answers {said!r} in {ms:.0f} ms, {scores} token scores")
 
 
 def _placed(subject: str, model: Model) -> Finding:

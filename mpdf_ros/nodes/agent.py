@@ -37,8 +37,9 @@ class AgentNode(ManagedNode):
         self._section = config.sources[self._source]
         self._topics = Topics(str(self.parameter("arbiter", "arbiter")).rstrip("/"))
         check_name(self, "arbiter", self._topics.arbiter)
-        if self._section.perception:
+        if perception := self._section.perception:
             Camera.check_names(self, self._source, self._section)
+        if perception and (perception.small or perception.large):
             self.get_logger().info("warming up; TensorRT takes minutes to build a new engine")
         self._policy = load_policy(config.deliberation.policy, config.deliberation.execution)
         self._looks = load_looks(config, self._source)
@@ -84,12 +85,13 @@ class AgentNode(ManagedNode):
         return fallbacks
 
     def _connect(self) -> None:
-        self._answers = self.create_publisher(AgentAnswer, self._topics.answer, QOS)
-        self._heartbeats = self.create_publisher(AgentStatus, self._topics.status, QOS)
         self._statuses = Statuses(self)
-        self.create_subscription(AgentAsk, self._topics.ask(self._source), self._hear, QOS)
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # a paused simulation is no dead agent
-        self.create_timer(HEARTBEAT_S, self._beat, clock=steady)
+        if self._section.remote:  # or else it only refines, and the arbiter bids for it
+            self._answers = self.create_publisher(AgentAnswer, self._topics.answer, QOS)
+            self._heartbeats = self.create_publisher(AgentStatus, self._topics.status, QOS)
+            self.create_subscription(AgentAsk, self._topics.ask(self._source), self._hear, QOS)
+            self.create_timer(HEARTBEAT_S, self._beat, clock=steady)
         self.create_timer(REPORT_S, self._report, clock=steady)
         if looks := self._looks:
             self._camera = Camera(self, self._source, self._section, looks, self._complaints.add)
@@ -128,7 +130,7 @@ class AgentNode(ManagedNode):
         self._heartbeats.publish(self._status)
 
     def _report(self) -> None:
-        alone = not self._heartbeats.get_subscription_count()
+        alone = self._section.remote and not self._heartbeats.get_subscription_count()
         self._reports_alone = self._reports_alone + 1 if alone else 0
         if self._reports_alone * REPORT_S > LEASE_S:
             self._complaints.add(
@@ -147,7 +149,7 @@ class AgentNode(ManagedNode):
 
 
 def spoken_for(config: Config, name: str) -> str:
-    remote = [name for name, source in config.sources.items() if source.remote]
+    remote = [name for name, source in config.sources.items() if source.remote or source.perception]
     if name and name not in config.sources:
         raise InputError(f"source: '{name}' is no source; {suggest(name, [*config.sources])}")
     if (name and name not in remote) or not remote:

@@ -6,20 +6,21 @@ from typing import Any
 
 from rclpy.node import Node
 from rclpy.qos import ReliabilityPolicy
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
 from mpdf_msgs.msg import Hypothesis, Opinion
 from mpdf_ros.adapters.stamps import clock_fault, is_unset
 from mpdf_ros.config.schema import SourceConfig
+from mpdf_ros.config.section import nanoseconds
 from mpdf_ros.nodes.discovery import check_name
 from mpdf_ros.nodes.qos import profile
 from mpdf_ros.nodes.stamps import to_ns, to_time
+from mpdf_ros.perception.images import COMPRESSED, RAW
 from mpdf_ros.perception.looks import Looks, Scores
 from mpdf_ros.perception.pipeline import Pipeline
 
 DEPTH = 10
-IMAGE = "sensor_msgs/msg/Image"
 PATIENT_REPORTS = 3
 """How many reports may pass with no image before that is a problem."""
 
@@ -37,14 +38,16 @@ class Camera:
     ) -> None:
         assert source.perception
         self._node, self._name, self._settings = node, name, source.perception
-        self._looks, self._complain = looks, complain
+        self._complain = complain
         self._topic = node.resolve_topic_name(self._settings.image_topic)
         self._images: Any = None
-        self._reliable = False
+        self._reliable, self._compressed = False, self._topic.endswith("/compressed")
         self._quiet_reports = 0
         self._subscribe([])
-        opinions, refinements = node.create_publisher(Opinion, source.topic, DEPTH), None
-        if looks.large and source.refine:
+        opinions = refinements = None
+        if looks.small:
+            opinions = node.create_publisher(Opinion, source.topic, DEPTH)
+        if looks.refiner and source.refine:
             refinements = node.create_publisher(Opinion, source.refine.topic, DEPTH)
             node.create_subscription(Header, source.refine.request_topic, self._refine, DEPTH)
         self._pipeline = Pipeline(
@@ -52,7 +55,8 @@ class Camera:
             self._settings.frames,
             partial(_publish, opinions),
             partial(_publish, refinements),
-            lambda problem: complain(f"{self._topic}: {problem}"),
+            self._complain_of_look,
+            0 if looks.small else nanoseconds(self._settings.tolerance_ms),
         )
 
     def close(self) -> None:
@@ -79,11 +83,15 @@ class Camera:
         if self._quiet_reports > PATIENT_REPORTS:
             self._complain(f"no image comes from {self._topic}: {_silence(publishers)}")
         values: dict[str, object] = {}
-        for size, look in self._looks.by_name().items():
-            worker = self._pipeline.workers[size]
-            figures = {"provider": look.classifier.model.provider, "ms": worker.run_ms}
-            values |= {f"{size}_{key}": value for key, value in (figures | worker.counts).items()}
+        for name, worker in self._pipeline.workers.items():
+            if problem := worker.problem:  # it stands until a run succeeds, however rare runs are
+                self._complain_of_look(problem)
+            figures = {**worker.look.figures(), "ms": worker.run_ms, **worker.counts}
+            values |= {f"{name}_{key}": value for key, value in figures.items()}
         return values
+
+    def _complain_of_look(self, problem: str) -> None:
+        self._complain(f"{self._topic}: {problem}")
 
     def _subscribe(self, publishers: list[Any]) -> None:
         """Best effort hears every publisher, but loses a large image to any one lost packet."""
@@ -92,15 +100,17 @@ class Camera:
         reliable = wanted.reliability == "reliable" or (
             wanted.reliability == "auto" and offers == {ReliabilityPolicy.RELIABLE}
         )
-        if self._images and reliable == self._reliable:
+        types = {publisher.topic_type for publisher in publishers}
+        compressed = RAW not in types and (COMPRESSED in types or self._compressed)
+        if self._images and (reliable, compressed) == (self._reliable, self._compressed):
             return
         if self._images:
             self._node.destroy_subscription(self._images)
         qos = profile(wanted.depth, reliable, wanted.durability == "transient_local")
         self._images = self._node.create_subscription(
-            Image, self._settings.image_topic, self._see, qos
+            CompressedImage if compressed else Image, self._settings.image_topic, self._see, qos
         )
-        self._reliable = reliable
+        self._reliable, self._compressed = reliable, compressed
 
     def _see(self, image: Any) -> None:
         self._quiet_reports = 0
@@ -129,6 +139,6 @@ def _silence(publishers: list[Any]) -> str:
     types = {publisher.topic_type for publisher in publishers}
     if not types:
         return "nobody publishes it"
-    if IMAGE not in types:
-        return f"it is {', '.join(sorted(types))}, and perception reads {IMAGE}"
+    if not types & {RAW, COMPRESSED}:
+        return f"it is {', '.join(sorted(types))}, and perception reads {RAW} or {COMPRESSED}"
     return "its publisher is silent, or does not offer what 'perception.qos' asks for"

@@ -70,8 +70,9 @@ class Deciding:
     @staticmethod
     def check(node: ManagedNode, config: Config) -> None:
         """What a config needs on a robot, and replay does not."""
-        for name, source in config.sources.items():
-            if not (source.all_topics or (config.objects and source.refine)):
+        on_call = config.on_call if len(config.on_call) < len(config.sources) else ()
+        for place, (name, source) in enumerate(config.sources.items()):
+            if not (source.all_topics or place in on_call or (config.objects and source.refine)):
                 raise InputError(f"sources.{name}: set 'topic' to where its opinions come from")
         Refiners.check_names(node, config)
 

@@ -1,1 +1,1 @@
-"""Image classifiers that an agent runs itself: a small one always, a large one when it refines."""
+"""The models that an agent runs itself: a small one always, a costly one when it refines."""

@@ -1,5 +1,6 @@
-"""A `sensor_msgs/Image` as a picture, read by field name and without cv_bridge."""
+"""A `sensor_msgs/Image` or `CompressedImage` as a picture, read by field name without cv_bridge."""
 
+import io
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,9 @@ from PIL import Image
 from mpdf_ros.adapters.reading import BadMessage
 
 Bytes = NDArray[np.uint8]
+
+RAW, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
+MOST_PIXELS = 50_000_000
 
 _PACKED = {"rgb": "RGB", "bgr": "BGR", "rgba": "RGBX", "bgra": "BGRX", "mono": "L"}
 """Pillow's name for each order of channels. It has a letter for each byte of a pixel."""
@@ -30,6 +34,8 @@ _VIDEO_TO_RGB = (
 
 def decode(image: Any) -> Image.Image:
     """An RGB or grey picture. Raises `BadMessage`, whose text is the same for the same fault."""
+    if hasattr(image, "format"):
+        return _from_compressed(image)
     encoding = image.encoding.lower().replace("8uc1", "mono8")
     if encoding not in ENCODINGS:
         raise BadMessage(
@@ -52,6 +58,28 @@ def decode(image: Any) -> Image.Image:
         return _from_bayer(rows, layout[-4:])
     mode, size = "L" if order == "L" else "RGB", (image.width, image.height)
     return Image.frombytes(mode, size, rows.tobytes(), "raw", order)
+
+
+def unpack(data: bytes, least_side: int = 0) -> Image.Image:
+    """A file's picture: RGB, or numbers of over 8 bits. A JPEG may shrink towards `least_side`."""
+    try:
+        picture = Image.open(io.BytesIO(data), formats=("JPEG", "PNG", "TIFF", "BMP"))
+        if picture.width * picture.height > MOST_PIXELS:
+            raise BadMessage(f"it has more than {MOST_PIXELS:,} pixels")
+        if least_side:
+            picture.draft("RGB", (least_side, least_side))
+        return picture.copy() if picture.mode.startswith(("I", "F")) else picture.convert("RGB")
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        raise BadMessage("it is no whole JPEG, PNG, TIFF or BMP") from None
+
+
+def _from_compressed(image: Any) -> Image.Image:
+    if "compressedDepth" in image.format or image.format.upper().startswith(("16UC1", "32FC1")):
+        raise BadMessage("it is a depth image, which has no colours that can be read")
+    picture = unpack(bytes(image.data))
+    if picture.mode == "RGB":
+        return picture
+    return Image.fromarray((np.asarray(picture) // 256).astype(np.uint8))
 
 
 def _rows(image: Any, pixel_bytes: int, count: int) -> Bytes:

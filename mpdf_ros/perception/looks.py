@@ -1,4 +1,4 @@
-"""A source's two looks at an image, each a classifier with its classes mapped to labels."""
+"""A source's looks at an image: a classifier with its classes mapped to labels, or a question."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,10 +12,12 @@ from mpdf_ros.adapters.reading import BadMessage, Signal
 from mpdf_ros.config import Config
 from mpdf_ros.config.inputs import InputConfig
 from mpdf_ros.config.perception import ClassifierConfig
+from mpdf_ros.config.schema import SourceConfig
 from mpdf_ros.config.section import suggest
-from mpdf_ros.errors import InputError
+from mpdf_ros.errors import InputError, located
 from mpdf_ros.perception.classifier import Classifier
 from mpdf_ros.perception.images import decode
+from mpdf_ros.perception.language_model import LanguageModel
 
 Scores = dict[str, float]
 """By label, as the `results` of an opinion."""
@@ -55,43 +57,71 @@ class Look:
         totals = self._shares @ self.classifier.classify(decode(image))
         return dict(zip(self._words, np.minimum(totals, 1).tolist(), strict=True))
 
+    def figures(self) -> dict[str, str]:
+        return {"provider": self.classifier.model.provider}
+
+    def interrupt(self) -> None:
+        """A classifier's run is short, and is left to finish."""
+
+
+AnyLook = Look | LanguageModel
+
 
 @dataclass(frozen=True)
 class Looks:
-    small: Look
+    small: Look | None
     large: Look | None
+    language_model: LanguageModel | None = None
 
     def by_name(self) -> dict[str, Look]:
-        return {"small": self.small, **({"large": self.large} if self.large else {})}
+        """The classifiers."""
+        named = {"small": self.small, "large": self.large}
+        return {name: look for name, look in named.items() if look}
+
+    @property
+    def refiner(self) -> AnyLook | None:
+        return self.large or self.language_model
 
 
 def load_looks(config: Config, source_name: str) -> Looks | None:
-    """A source's classifiers, warm. None if it has no `perception`."""
+    """A source's models, with the classifiers warm. None if it has no `perception`."""
     source, key = config.sources[source_name], f"sources.{source_name}"
-    perception, refine = source.perception, source.refine
+    perception, labels = source.perception, config.labels
     if perception is None:
         return None
-    _check_readable(key, source, config.labels)
-    if perception.large is None:
-        return Looks(_load(f"{key}.perception.small", perception.small, source, config), None)
+    small = large = language_model = None
+    if perception.small:
+        _check_readable(key, source, labels)
+    if perception.large or perception.language_model:
+        refine = _requested(key, source, labels)
+    if perception.small:
+        with located(f"{key}.perception.small"):
+            small = Look(perception.small, source, labels)
+    if perception.large:
+        mapped = refine if refine.classes or refine.label_map or refine.other else source
+        with located(f"{key}.perception.large"):
+            large = Look(perception.large, mapped, labels)
+    if perception.language_model:
+        if refine.classes or refine.other:
+            raise InputError(
+                f"{key}.refine: 'classes' and 'other' do not apply to a language model; "
+                "list its answers in 'label_map'"
+            )
+        with located(f"{key}.perception.language_model"):
+            language_model = LanguageModel(perception.language_model, refine, labels)
+    return Looks(small, large, language_model)
+
+
+def _requested(key: str, source: SourceConfig, labels: Sequence[str]) -> InputConfig:
+    """The section by which the arbiter asks the agent, and reads its reply."""
+    refine = source.refine
     if not (refine and refine.request_topic and refine.topic) or refine.topic == source.topic:
         raise InputError(
-            f"{key}: a large model is asked for by request and reply, so give 'refine' "
+            f"{key}: its refining model is asked by request and reply, so give 'refine' "
             "a 'request_topic' and a 'topic' of its own"
         )
-    _check_readable(f"{key}.refine", refine, config.labels)
-    mapped = refine if refine.classes or refine.label_map or refine.other else source
-    return Looks(
-        _load(f"{key}.perception.small", perception.small, source, config),
-        _load(f"{key}.perception.large", perception.large, mapped, config),
-    )
-
-
-def _load(key: str, settings: ClassifierConfig, section: InputConfig, config: Config) -> Look:
-    try:
-        return Look(settings, section, config.labels)
-    except InputError as error:
-        raise InputError(f"{key}: {error}") from None
+    _check_readable(f"{key}.refine", refine, labels)
+    return refine
 
 
 def _check_readable(key: str, section: InputConfig, labels: Sequence[str]) -> None:

@@ -3,29 +3,26 @@
     image → [newest] → small → opinion          request → [newest] → large → refinement
                          └─ keeps the frame, by its stamp ─────────────┘
 
-ONNX Runtime and Pillow release Python's lock while they work, so neither model holds up the other
-or the caller. A job that is still waiting when a newer one comes is dropped: it would be stale.
+With no small model, the frames are kept as they come. A language model may stand for the large one.
+
+ONNX Runtime, Pillow and sockets release Python's lock while they work, so neither model holds up
+the other or the caller. A job that is still waiting when a newer one comes is dropped: it would be
+stale. So each look has at most one job in hand, and one that waits.
 """
 
 import threading
 import time
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 from mpdf_ros.adapters.reading import BadMessage
 from mpdf_ros.inference import brief
-from mpdf_ros.perception.looks import BLIND, Look, Looks, Scores
+from mpdf_ros.perception.frames import Frame, Frames
+from mpdf_ros.perception.looks import BLIND, AnyLook, Looks, Scores
 
 SMOOTHING = 0.1
-
-
-@dataclass(frozen=True, eq=False)
-class Frame:
-    stamp_ns: int
-    image: Any
-
+INTERRUPT_S = 0.05
 
 Publish = Callable[[int, Scores], None]
 
@@ -34,12 +31,14 @@ class Worker:
     """One look, and the newest frame that waits for it."""
 
     def __init__(
-        self, look: Look, done: Callable[[Frame, Scores], None], complain: Callable[[str], None]
+        self, look: AnyLook, done: Callable[[Frame, Scores], None], complain: Callable[[str], None]
     ) -> None:
         self.counts = Counter({"runs": 0, "dropped": 0, "failed": 0})
         self.run_ms = 0.0
         """How long a recent run took, from decoding to scores."""
-        self._look, self._done, self._complain = look, done, complain
+        self.problem = ""
+        """Why the last run failed, if it did."""
+        self.look, self._done, self._complain = look, done, complain
         self._waiting: Frame | None = None
         self._open = True
         self._changed = threading.Condition()
@@ -55,11 +54,13 @@ class Worker:
         return displaced
 
     def close(self) -> None:
-        """Finish the run in hand. Nothing is published after this returns."""
+        """End the run in hand. Nothing is published after this returns."""
         with self._changed:
             self._open = False
             self._changed.notify()
-        self._thread.join()
+        while self._thread.is_alive():  # again and again, since the run may only be starting
+            self.look.interrupt()
+            self._thread.join(INTERRUPT_S)
 
     def _work(self) -> None:
         while frame := self._next():
@@ -74,11 +75,14 @@ class Worker:
     def _scores(self, frame: Frame) -> Scores:
         started = time.perf_counter()
         try:
-            scores = self._look.at(frame.image)
+            scores = self.look.at(frame.image)
         except Exception as error:  # a GPU's fault must not end the thread in silence
             self.counts["failed"] += 1
-            self._complain(str(error) if isinstance(error, BadMessage) else brief(error))
+            self.problem = str(error) if isinstance(error, BadMessage) else brief(error)
+            if self._open:
+                self._complain(self.problem)
             return BLIND
+        self.problem = ""
         self.counts["runs"] += 1
         took_ms = 1000 * (time.perf_counter() - started)
         self.run_ms += max(SMOOTHING, 1 / self.counts["runs"]) * (took_ms - self.run_ms)
@@ -95,32 +99,42 @@ class Pipeline:
         on_opinion: Publish,
         on_refinement: Publish,
         complain: Callable[[str], None],
+        tolerance_ns: int = 0,
     ) -> None:
         self._on_opinion, self._on_refinement, self._complain = on_opinion, on_refinement, complain
-        self._seen: deque[Frame] = deque(maxlen=frames if looks.large else 0)
-        self.workers = {"small": Worker(looks.small, self._opine, complain)}
-        if looks.large:
-            self.workers["large"] = Worker(looks.large, self._reply, complain)
+        self._seen = Frames(frames if looks.refiner else 0, tolerance_ns, self._found)
+        self._small = Worker(looks.small, self._opine, complain) if looks.small else None
+        self._refiner = Worker(looks.refiner, self._reply, complain) if looks.refiner else None
+        named = {"small": self._small, "large" if looks.large else "language_model": self._refiner}
+        self.workers = {name: worker for name, worker in named.items() if worker}
+        self._missing = "asked to refine an image that is not kept; raise 'perception.frames'"
+        if not looks.small:
+            self._missing += " or 'perception.tolerance_ms', or check the camera's stamps"
 
     def see(self, stamp_ns: int, image: Any) -> None:
-        self.workers["small"].offer(Frame(stamp_ns, image))
+        if self._small:
+            self._small.offer(Frame(stamp_ns, image))
+        else:
+            self._seen.add(Frame(stamp_ns, image))
 
     def refine(self, stamp_ns: int) -> None:
         """Every request gets a reply, so that the arbiter never waits for one that cannot come."""
-        seen = reversed(self._seen.copy())
-        frame = next((frame for frame in seen if frame.stamp_ns == stamp_ns), None)
-        if frame is None:
-            self._complain("asked to refine an image that is not kept; raise 'perception.frames'")
-            self._on_refinement(stamp_ns, BLIND)
-        elif displaced := self.workers["large"].offer(frame):
-            self._on_refinement(displaced.stamp_ns, BLIND)
+        self._seen.find(stamp_ns)
 
     def close(self) -> None:
+        self._seen.stop_waiting()
         for worker in self.workers.values():
             worker.close()
 
+    def _found(self, stamp_ns: int, image: Any) -> None:
+        if image is None or self._refiner is None:
+            self._complain(self._missing)
+            self._on_refinement(stamp_ns, BLIND)
+        elif displaced := self._refiner.offer(Frame(stamp_ns, image)):
+            self._on_refinement(displaced.stamp_ns, BLIND)
+
     def _opine(self, frame: Frame, scores: Scores) -> None:
-        self._seen.append(frame)
+        self._seen.add(frame)
         self._on_opinion(frame.stamp_ns, scores)
 
     def _reply(self, frame: Frame, scores: Scores) -> None:

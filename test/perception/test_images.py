@@ -1,5 +1,9 @@
+import io
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
+from PIL import Image
 
 from mpdf_ros.adapters.reading import BadMessage
 from mpdf_ros.perception.images import decode
@@ -65,3 +69,18 @@ def test_planar_yuv_gives_its_colours(encoding, chroma):
 def test_a_bad_image_names_its_fault(changes, cause):
     with pytest.raises(BadMessage, match=cause):
         decode(image(RGB, **changes))
+
+
+def png(pixels, form="png", end=None):
+    Image.fromarray(pixels).save(file := io.BytesIO(), "PNG")
+    return SimpleNamespace(format=form, data=file.getvalue()[:end])
+
+
+def test_a_compressed_image_is_read_unless_it_is_cut_or_of_depth():
+    grey = RGB[..., 0].astype(np.uint16) * 256
+    assert np.array_equal(decode(png(RGB)), RGB)
+    assert np.array_equal(decode(png(grey, "mono16; png compressed")), RGB[..., 0])
+    with pytest.raises(BadMessage, match="no whole JPEG"):
+        decode(png(RGB, end=60))
+    with pytest.raises(BadMessage, match="depth"):
+        decode(png(grey, "16UC1; compressedDepth png"))
