@@ -97,9 +97,12 @@ class Trainer:
         old = copy.deepcopy(network)
         targets, loss = {
             "PPO": (lambda _, r: r.mean(2), clipped_loss(old, beta, critic=True)),
-            "GRPO": (lambda _, r: standardise(r).mean(2), clipped_loss(old, beta, critic=False)),
+            "GRPO": (
+                lambda c, r: (standardise(r) * optimise.stakes(c)).mean(2),
+                clipped_loss(old, beta, critic=False),
+            ),
             "SoftRankPO": (
-                lambda _, r: optimise.mean_advantages(r, Recipe.tau),
+                lambda c, r: optimise.mean_advantages(c, r, Recipe.tau),
                 optimise.soft_rank_loss,
             ),
         }[trial.method]

@@ -15,6 +15,8 @@
         refine:
           request_topic: expert/request
           topic: expert/answer    # record this one for replay and `mpdf teach`
+          max_in_flight: 1        # one question at a time
+          timeout_ms: 60000       # a model on a CPU can take that long
         perception:
           image_topic: camera/image_raw   # raw or compressed
           language_model:
@@ -24,4 +26,4 @@
             # api_key_env: EXPERT_API_KEY   # the variable that holds the key, if the server wants one
 
     deliberation:
-      refine_budget: 0.05
+      cost_budget: 0.05           # each question costs 1, so at most one case in twenty

@@ -16,7 +16,6 @@ from support.lasting import (
     graded,
     labels_of,
     lasting_run,
-    part,
     taught_by_answers,
 )
 
@@ -47,7 +46,7 @@ def _gain(kind, seed):
         run.first[rows, source, :2] = run.first[rows, source, :2] @ [[0.8, 0.2], [0.6, 0.4]]
     if kind == "random":
         run = graded(healthy_run(rng, 5000, rng.integers(2, 6), rng.integers(2, 9)), False)
-    first, second = part(run, slice(2500)), part(run, slice(2500, None))
+    first, second = run[:2500], run[2500:]
     teacher, _ = taught_by_answers(first, wrong=0.1 * (kind == "a tenth wrong"))
     return accuracy(second, after=teacher) - accuracy(second)
 
@@ -122,7 +121,7 @@ def _swap(seed):
     run, weak = (lasting_run(seed + 100, 4000, 2, (1.5, 1.5, x), **world) for x in (4, 1))
     sharp = weak.first[2000:, 2] ** 8
     run.first[2000:, 2] = sharp / sharp.sum(1, keepdims=True)
-    halves = part(run, slice(2000)), part(run, slice(2000, None))
+    halves = run[:2000], run[2000:]
     decisions, anew = (drive_through(r, settings, teacher)[1] for r in (run, halves[1]))
     before, after = _verified(decisions[:2000], halves[0]), _verified(decisions[2000:], halves[1])
     return *before, *after, _verified(anew, halves[1])[0]
@@ -142,10 +141,7 @@ def _squeezed(seed):
 
     shuffled = both(graded(lasting_run(seed, 4000, 5, (1, 1, 3), (1, 2), noise=0)))
     lasting = both(lasting_run(seed, 4000, 5, (1, 1, 3), (20, 100), noise=5))
-    taught = [
-        accuracy(part(run, slice(2000, None)), after=taught_by_answers(part(run, slice(2000)))[0])
-        for run in lasting
-    ]
+    taught = [accuracy(run[2000:], after=taught_by_answers(run[:2000])[0]) for run in lasting]
     return accuracy(shuffled[0]) - accuracy(shuffled[1]), taught[0] - taught[1]
 
 

@@ -67,6 +67,15 @@ class SharedErrors:
 
 
 @dataclass(frozen=True)
+class Spending:
+    source: str
+    asked: float
+    """The share of the cases."""
+    cost: float
+    """For each case."""
+
+
+@dataclass(frozen=True)
 class Audit:
     decisions: int
     outcomes: int
@@ -74,7 +83,8 @@ class Audit:
     sources: tuple[Finding, ...]
     refined: tuple[Finding, ...]
     refining_gains: dict[str, Estimate]
-    """Accuracy of a source's refined opinions less that of its first, on the same cases."""
+    """Accuracy of a source's refined opinions less that of its first, on the same cases. For an
+    expert on call, less that of the vote before anyone was asked."""
     vote: Finding
     best_source: str | None
     vote_gain: Estimate | None
@@ -84,6 +94,9 @@ class Audit:
     surer_is_right_after: Estimate | None
     shared_errors: tuple[SharedErrors, ...]
     """The worst first."""
+    on_call: tuple[str, ...]
+    spending: tuple[Spending, ...]
+    """Only where refinements have prices."""
 
 
 def audit(history: History) -> Audit:
@@ -96,8 +109,10 @@ def audit(history: History) -> Audit:
         _find(answers, int(total), history)
         for answers, total in zip(channel_answers(history), opinions, strict=True)
     ]
+    on_call, before = sorted(history.config.on_call), right[:, :count].copy()
+    before[:, on_call] = (graded["round_leading"][:, 0] == graded["truth"])[:, None]
     gains = {
-        name: estimates.mean((1.0 * right[:, count + i] - right[:, i])[heard[:, count + i]])
+        name: estimates.mean((1.0 * right[:, count + i] - before[:, i])[heard[:, count + i]])
         for i, name in enumerate(names)
         if findings[count + i].accuracy
     }
@@ -109,7 +124,7 @@ def audit(history: History) -> Audit:
         decisions=len(rows),
         outcomes=len(graded),
         selective_outcomes=int(graded["selective"].sum()),
-        sources=tuple(findings[:count]),
+        sources=tuple(found for i, found in enumerate(findings[:count]) if i not in on_call),
         refined=tuple(found for found in findings[count:] if found.opinions),
         refining_gains={name: gain for name, gain in gains.items() if gain},
         vote=_find(vote_answers(history), int((rows["leading"] != NONE).sum()), history),
@@ -120,6 +135,18 @@ def audit(history: History) -> Audit:
         surer_is_right=_surer_is_right(graded["stated"][:, :count], right, wrong),
         surer_is_right_after=_surer_is_right(graded["worth"][:, :count], right, wrong),
         shared_errors=_shared_errors(names, graded["said"], wrong),
+        on_call=tuple(names[i] for i in on_call),
+        spending=_spending(history),
+    )
+
+
+def _spending(history: History) -> tuple[Spending, ...]:
+    config, cases = history.config, max(np.count_nonzero(history.rows["leading"] != NONE), 1)
+    shares = (history.spent[1].sum(0) / cases).tolist()
+    return tuple(
+        Spending(name, share, share * price)
+        for name, share, price in zip(config.sources, shares, config.prices, strict=True)
+        if price and config.is_priced
     )
 
 

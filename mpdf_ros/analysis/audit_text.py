@@ -32,6 +32,11 @@ def print_audit(console: Console, audit: Audit) -> None:
         say(console, "Shared errors", heading=True)
         headings = ("", "Both wrong", "Times chance", "Then the same answer")
         say_table(console, headings, map(_pair_figures, audit.shared_errors[:MOST_PAIRS]))
+    if spending := audit.spending:
+        total = sum(part.cost for part in spending)
+        say(console, f"Refinements cost {total:.3g} for each case", heading=True)
+        rows = ((part.source, percent(part.asked), f"{part.cost:.3g}") for part in spending)
+        say_table(console, ("", "Asked", "Cost for each case"), rows)
     say(console, "What to believe", heading=True)
     say_points(console, advice(audit))
 
@@ -83,7 +88,7 @@ def advice(audit: Audit) -> list[str]:
         for pair in audit.shared_errors[:MOST_PAIRS]
         if pair.times_chance.low > TOGETHER
     ]
-    points += [_refining(name, gain) for name, gain in audit.refining_gains.items()]
+    points += [_refining(name, gain, audit) for name, gain in audit.refining_gains.items()]
     if audit.selective_outcomes:
         points.append(
             f"{audit.selective_outcomes:,} of the outcomes come from a topic that cannot report "
@@ -137,7 +142,9 @@ def _best(audit: Audit, name: str, gain: Estimate) -> str:
     return f"The vote cannot be told from {best}: the difference is {_points(gain)}."
 
 
-def _refining(name: str, gain: Estimate) -> str:
+def _refining(name: str, gain: Estimate, audit: Audit) -> str:
+    if name in audit.on_call:
+        return f"Where {name} was asked, it led the vote before it by {_points(gain)}."
     if gain.low > 0:
         return f"Refining {name} pays: {_points(gain)} on the cases where it was asked."
     return f"Refining {name} shows no gain in its own accuracy: {_points(gain)}."

@@ -130,7 +130,7 @@ def print_comparison(console: Console, comparison: Comparison, regressions: Sequ
     console.print()
     values = [(m, m.value(comparison.old), m.value(comparison.new)) for m in METRICS.values()]
     figures = (
-        (metric.name, percent(old), percent(new), metric.meaning)
+        (metric.name, metric.text(old), metric.text(new), metric.meaning)
         for metric, old, new in values
         if (old, new) != (None, None)
     )

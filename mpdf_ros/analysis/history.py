@@ -95,6 +95,18 @@ class History:
     def wrong(self) -> Flags:
         return self.graded & self.acted & ~self.right
 
+    @cached_property
+    def spent(self) -> tuple[Flags, Flags]:
+        """(T, N) Where each source could be refined, and of those where it was."""
+        rows, config = self.rows, self.config
+        chances = rows["new"] & (np.array(config.prices) > 0)
+        chances[:, list(config.on_call)] = (rows["leading"] != NONE)[:, None]
+        # An opinion that is held may be refined in a later case than its first.
+        first_case = np.maximum.accumulate(np.where(chances, np.arange(len(rows))[:, None], 0))
+        refined = np.zeros_like(chances)
+        refined[first_case[rows["asked"]], np.nonzero(rows["asked"])[1]] = True
+        return chances, refined & chances
+
     def label(self, place: int) -> str | None:
         return None if place == NONE else self.config.labels[place]
 
@@ -158,7 +170,8 @@ class Chronicle:
         for number, step in enumerate(record.rounds):
             row["round_leading"][number] = leading = self._costs.choose(step.probabilities)
             row["round_confidence"][number] = step.probabilities[leading]
-            row["actions"][number] = np.where(step.voting[: self._count], step.actions, NONE)
+            present = step.voting[: self._count] | (step.actions != 0)
+            row["actions"][number] = np.where(present, step.actions, NONE)
         self._stamps = np.array(case.stamps)
 
     def _add_grade(self, graded: Graded) -> None:

@@ -1,4 +1,4 @@
-"""The figures by which runs are compared, each a share of some of the run's decisions."""
+"""The figures by which runs are compared, each a mean over some of the run's decisions."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,7 +7,8 @@ import numpy as np
 
 from mpdf_ros.analysis import estimates
 from mpdf_ros.analysis.history import NONE, History
-from mpdf_ros.core.arrays import Flags
+from mpdf_ros.analysis.text import percent, ranged
+from mpdf_ros.core.arrays import Flags, Floats
 
 
 @dataclass(frozen=True)
@@ -15,15 +16,29 @@ class Metric:
     name: str
     meaning: str
     more_is_better: bool
-    trials: Callable[[History], Flags]
-    """Each occasion, in order, and whether it counts."""
+    trials: Callable[[History], Flags | Floats]
+    """Each occasion, in order, and whether or how much it counts."""
+    is_share: bool = True
 
     def value(self, history: History) -> float | None:
         trials = self.trials(history)
         return float(trials.mean()) if len(trials) else None
 
-    def estimate(self, history: History) -> estimates.Estimate | None:
-        return estimates.share(self.trials(history))
+    def estimate(self, *histories: History) -> estimates.Estimate | None:
+        trials = np.concatenate([self.trials(history) for history in histories])
+        return (
+            estimates.share(trials.astype(bool))
+            if self.is_share
+            else estimates.mean(trials.astype(np.float64))
+        )
+
+    def text(self, value: float | None) -> str:
+        return percent(value) if self.is_share or value is None else f"{value:.3g}"
+
+    def ranged(self, found: estimates.Estimate | None) -> str:
+        if self.is_share or found is None:
+            return ranged(found)
+        return f"{found.value:.3g} ({found.low:.2g}–{found.high:.2g})"
 
 
 def _error(history: History) -> Flags:
@@ -46,14 +61,14 @@ def _misses(history: History) -> Flags:
 
 
 def _compute(history: History) -> Flags:
-    offered = np.array([source.refine is not None for source in history.config.sources.values()])
-    new, asked = history.rows["new"][:, offered], history.rows["asked"][:, offered]
-    # An opinion that is held may be refined in a later case than its first.
-    first_case = np.maximum.accumulate(np.where(new, np.arange(len(new))[:, None], 0))
-    refined = np.zeros_like(new)
-    refined[first_case[asked], np.nonzero(asked)[1]] = True
-    trials: Flags = refined[new]
-    return trials
+    chances, refined = history.spent
+    return refined[chances]
+
+
+def _cost(history: History) -> Floats:
+    config = history.config
+    cases = (history.rows["leading"] != NONE) & config.is_priced
+    return np.asarray(history.spent[1][cases] @ np.array(config.prices, np.float64))
 
 
 METRICS = {
@@ -64,6 +79,7 @@ METRICS = {
         Metric("coverage", "acted on, of the cases with an opinion", True, _coverage),
         Metric("misses", "not the safe label, of the times it was true", False, _misses),
         Metric("compute", "refined, of the opinions that could be", False, _compute),
+        Metric("cost", "of the refinements, for each case", False, _cost, is_share=False),
     )
 }
 

@@ -1,4 +1,4 @@
-"""Which refinements a recording can give. One from a live robot has only those it asked for."""
+"""What limits refining in a replay: the budget, and which refinements the recording has."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -8,6 +8,14 @@ from mpdf_ros.config import Config
 from mpdf_ros.core.events import Event, Opinion, Refinement
 
 ENOUGH = 0.9
+BY_COUNT, BY_COST = "deliberation.refine_budget", "deliberation.cost_budget"
+
+
+def budget_of(config: Config) -> tuple[str, float, float]:
+    """The key that limits refining, its value, and the value that would buy everything."""
+    if (most := config.deliberation.cost_budget) is None:
+        return BY_COUNT, config.deliberation.refine_budget, 1.0
+    return BY_COST, most, sum(config.prices)
 
 
 def shortage(config: Config, stream: Iterable[tuple[int, Event]]) -> str | None:
@@ -17,17 +25,22 @@ def shortage(config: Config, stream: Iterable[tuple[int, Event]]) -> str | None:
         for _, event in stream
         if isinstance(event, Opinion | Refinement) and event.probabilities is not None
     )
+    cases = max(held[name, Opinion] for name in config.sources)
+    chances = {
+        name: cases if place in config.on_call else held[name, Opinion]
+        for place, (name, source) in enumerate(config.sources.items())
+        if source.refine and not source.refine.next_frame
+    }
     short = [
-        f"{percent(held[name, Refinement] / held[name, Opinion], 0)} of {name}'s"
-        for name, source in config.sources.items()
-        if source.refine
-        and not source.refine.next_frame
-        and held[name, Refinement] < ENOUGH * held[name, Opinion]
+        f"{percent(held[name, Refinement] / count, 0)} of {name}'s"
+        for name, count in chances.items()
+        if held[name, Refinement] < ENOUGH * count
     ]
     if not short:
         return None
+    key, _, whole = budget_of(config)
     return (
         f"the recording has refinements for only {listed(short)} opinions. Asking for any other "
         "times out, so refining looks worse than it is. For a fair test, record a collection run "
-        "with deliberation.policy: always and deliberation.refine_budget: 1"
+        f"with deliberation.policy: always and {key}: {whole:g}"
     )

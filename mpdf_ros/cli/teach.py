@@ -84,7 +84,7 @@ def teach(
     digest = fleet.digest_all(
         recordings, fleet.answers_for(recordings, truths or (), config), config
     )
-    arbiter, verdicts = teaching.teach(config, digest)
+    arbiter, findings = teaching.teach(config, digest)
     state.save_state(out, state.snapshot(config, arbiter.arrays()))
-    print(*told(config, digest, verdicts), sep="\n")
+    print(*told(config, digest, findings), sep="\n")
     print(f"Wrote {out}. Use it as 'state.path' on a robot, or with --load-state.")

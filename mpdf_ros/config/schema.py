@@ -50,7 +50,11 @@ class RefineConfig(SeeingConfig):
     next_frame: bool = False
     """Wait for the source's next opinion instead."""
     cost: Cost = 1.0
-    """What one refinement costs, relative to those of the other sources."""
+    """What one refinement costs, in the units of `deliberation.cost_budget`."""
+    max_in_flight: int = Field(4, ge=1, le=64)
+    """Most requests that may be unanswered at once."""
+    timeout_ms: float = Field(10_000, ge=0, le=DAY_MS)
+    """How long after its case was due an answer still counts."""
 
 
 class SourceConfig(SeeingConfig):
@@ -127,15 +131,26 @@ class DeliberationConfig(Section):
     """What agents may do about a contested case."""
 
     policy: str = ""
-    """An ONNX file, or the rule `gate`, `cascade` or `always`. Empty means the shipped policy."""
+    """An ONNX file, or the rule `gate`, `cascade`, `periodic` or `always`. Empty means the shipped
+    policy."""
     refine_budget: Fraction = 0.25
-    """Most refinements per opinion, in the long run: 0 is never, 1 is no limit."""
+    """Most refinements per opinion, in the long run: 0 is never, 1 is no limit. With a
+    `cost_budget`, it is 1 unless it is set."""
+    cost_budget: Annotated[float, Field(ge=0, le=1e6)] | None = None
+    """Most that refinements may cost for each case, in the long run, by their `refine.cost`."""
     concede: bool = True
     """Whether agents may withdraw their opinions."""
     rounds: int = Field(3, ge=0, le=3)
     """Most rounds for one case."""
     execution: ExecutionConfig = ExecutionConfig()
     """Where an ONNX policy runs."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _cost_alone_is_the_only_limit(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or given.get("cost_budget") is None:
+            return given
+        return given if given.get("refine_budget") is not None else {**given, "refine_budget": 1}
 
 
 class AbstentionConfig(Section):
@@ -196,6 +211,16 @@ class Config(Section):
     @property
     def safe_index(self) -> int | None:
         return None if self.safe_label is None else self.labels.index(self.safe_label)
+
+    @property
+    def prices(self) -> list[float]:
+        """What refining each source costs, or 0 if it cannot refine."""
+        return [source.refine.cost if source.refine else 0 for source in self.sources.values()]
+
+    @property
+    def is_priced(self) -> bool:
+        """Whether what refinements cost says more than how many there are."""
+        return self.deliberation.cost_budget is not None or bool(set(self.prices) - {0, 1})
 
     @property
     def on_call(self) -> frozenset[int]:

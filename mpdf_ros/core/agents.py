@@ -14,9 +14,10 @@ from mpdf_ros.core.model import Model
 from mpdf_ros.core.ranking import Ranking
 from mpdf_ros.core.refinements import Refinements
 from mpdf_ros.core.track_record import TrackRecord
-from mpdf_ros.core.views import Policy, build_views
+from mpdf_ros.core.views import FEATURES, Policy, planning_features, present_features
 
 LIKELY, SURE_IF_AGREED, CERTAIN = 0.8, 0.98, 0.998
+LATE_VETO = 0.5
 SUSPECT, FAILING = 0.15, 0.5
 """Above these suspicions a source may concede, and counts as failing."""
 
@@ -35,12 +36,8 @@ class Agents:
         self.model = Model(config, existence)
         self.track = TrackRecord(count, len(config.labels))
         self.refinements = Refinements(config)
-        offering = self.refinements.offering
-        self.budget = Budget(
-            self.settings.refine_budget, len(offering), FOR_SCENES if existence else 1
-        )
-        prices = np.array([source.refine.cost if source.refine else 1.0 for source in sources])
-        self._prices = prices / (prices[offering].mean() if offering else 1.0)
+        self.budget = Budget(self.settings, config.prices, FOR_SCENES if existence else 1)
+        self._least_reach = [LATE_VETO * source.veto for source in sources]
         self._warns = np.array(Ranking(config).ranks) > 0
         self._leave_one_out = ~np.tile(np.eye(count + 1, count, -1, dtype=bool), 2)
 
@@ -49,11 +46,32 @@ class Agents:
         return self.model.vote(cases, self._leave_one_out[rows] & voting[:, None])
 
     def views(
-        self, cases: Case, voting: Flags, votes: Floats, without: Floats, may_refine: Flags
+        self,
+        cases: Case,
+        voting: Flags,
+        votes: Floats,
+        without: Floats,
+        reach: Floats,
+        keys: list[str],
     ) -> Floats:
-        """(K, N, F)"""
+        """(K, N, F). `keys` names the subjects, where a refinement speaks of them."""
         stakes = self.costs.stakes(votes), self.costs.stakes(without)
-        return build_views(cases, voting, *stakes, may_refine, self.model, self.track)
+        now = present_features(cases, voting, *stakes, reach > 0, self.model, self.track)
+        ahead = planning_features(
+            cases,
+            voting,
+            stakes[0],
+            reach,
+            keys,
+            self.model,
+            self.track,
+            self.refinements,
+            self.budget,
+        )
+        views = np.empty((len(FEATURES), *reach.shape))
+        for place, column in enumerate((*now, *ahead)):
+            views[place] = column
+        return views.transpose(1, 2, 0)
 
     def contested(self, cases: Case, voting: Flags, votes: Floats) -> list[int]:
         """The cases that are worth a round.
@@ -91,11 +109,28 @@ class Agents:
         able &= ~(warned[:, :count] | warned[:, count:])
         return able
 
+    def reach(self, sources: list[int], time_left_ns: int) -> Floats:
+        """(N,) How much of each one's refinement would count: 1 in time, and 0 if it is not asked.
+
+        A late one counts as far as the world persists, or for its warning if it has a veto. A
+        collection run asks whoever is free.
+        """
+        reach, collects = np.zeros(len(self.names)), self.policy.eager and self.budget.share >= 1
+        for source in sources if self.budget.share else ():
+            refiner = self.refinements.of[source]
+            if not refiner.is_free or (refiner.is_resting and not collects):
+                continue
+            if collects or refiner.latency_ns < time_left_ns:
+                reach[source] = 1
+            elif refiner.lag >= 1 and not refiner.next_frame:
+                reach[source] = max(self.model.carried(refiner.lag), self._least_reach[source])
+        return reach
+
     def buy(self, bids: Floats, able: list[int], last: bool) -> list[int]:
         """Pay for the refinements of those who bid most for their price."""
         count = len(self.names)
         most = count if last or not self.policy.stepwise else max(count // 4, 1)
-        return self.budget.grant((bids / self._prices).tolist(), able, most)
+        return self.budget.grant(bids.tolist(), able, most)
 
     def _is_settled(
         self, cases: Case, place: int, voters: list[bool], vote: Floats, lead: int, sure: float

@@ -98,7 +98,7 @@ class Deliberation:
             if now_ns >= self.due_ns or not self._has_work() or is_urgent(self):
                 self.done = True
             elif now_ns < self._round_ends_ns and (
-                self._poll.awaited if self._poll else self.pending
+                self._poll.awaited if self._poll else self._awaited
             ):
                 self.wake_ns = self._round_ends_ns
                 break
@@ -108,8 +108,8 @@ class Deliberation:
                 self.done = True
             elif poll := self._begin_round(contested, now_ns):
                 effects += self._ask_agents(poll)
-            elif self.pending:
-                self.wake_ns = min(self.due_ns, *(request.until_ns for request in self.pending))
+            elif awaited := self._awaited:
+                self.wake_ns = min(self.due_ns, *(request.until_ns for request in awaited))
                 break
             else:
                 self.done = True
@@ -144,6 +144,10 @@ class Deliberation:
         factors = np.ones((len(case.heard), 1))
         return Record(case, (), case.heard, decision, self.answers[0], factors, without)
 
+    @property
+    def _awaited(self) -> list[Request]:
+        return [request for request in self.pending if request.is_awaited]
+
     def _without(self, places: Integers) -> Floats:
         """The vote without each agent, on these cases."""
         if self.batch:
@@ -158,7 +162,7 @@ class Deliberation:
             said = np.array([(request.look or {}).get(s.key, nothing) for s in self.subjects])
             channel = len(self.gathered.stamps) + request.source
             self.gathered = self.gathered.with_opinion(channel, said)
-        self.pending = [r for r in self.pending if r.look is None and not r.overdue]
+        self.pending = [r for r in self.pending if r.look is None]
         return bool(arrived)
 
     def _associate_and_vote(self) -> None:
@@ -182,14 +186,14 @@ class Deliberation:
 
     def _has_work(self) -> bool:
         may_buy = self._untried and self._agents.budget.share > 0
-        return bool(self._poll or self.pending or may_buy or self._agents.has_suspects)
+        return bool(self._poll or self._awaited or may_buy or self._agents.has_suspects)
 
     def _has_prospects(self) -> bool:
         """Whether a refinement could find subjects of which there is no sign yet."""
         if not self.batch:
             return False
         promising = (self.batch.extra_bids[self._untried] > 1 - SURE_IF_AGREED).any()
-        return bool(self.pending or promising or self._agents.policy.eager)
+        return bool(self._awaited or promising or self._agents.policy.eager)
 
     def _contested(self) -> list[int]:
         places = self._agents.contested(self.cases, self.voting, self.votes)
@@ -205,8 +209,8 @@ class Deliberation:
         if not self._changed or len(self._rounds) >= agents.settings.rounds:
             return None
         self._changed = False
-        offers = self._untried if agents.budget.share > 0 else []
-        able = agents.refinements.within(offers, time_left_ns)
+        reach = agents.reach(self._untried, time_left_ns)
+        able = reach.nonzero()[0].tolist()
         may_concede = agents.may_concede(self.cases, self.voting)
         may_refine = np.zeros(may_concede.shape, bool)
         may_refine[:, able] = True
@@ -220,20 +224,22 @@ class Deliberation:
         if not (contested or (able and self.batch)):
             return None
         places = np.array(contested, np.int64)
-        views, scores = self._consult(places, may_refine[places])
-        remote = {i for i in agents.remote if contested and self.voting[contested[0], i]}
+        views, scores = self._consult(places, may_refine[places] * reach)
+        present = self.voting[:, : len(agents.names)] | may_refine
+        remote = {i for i in agents.remote if contested and present[contested[0], i]}
         choices = able, may_refine[places], may_concede[places]
         self._poll = _Poll(self.voting, self.votes, contested, views, scores, *choices, remote)
         self._round_ends_ns = now_ns + time_left_ns // 4
         return self._poll
 
-    def _consult(self, places: Integers, may_refine: Flags) -> tuple[Floats, Floats]:
+    def _consult(self, places: Integers, reach: Floats) -> tuple[Floats, Floats]:
         """What the agents see of these cases, and the scores of those in this process."""
         agents = self._agents
         if not len(places):
-            return np.zeros((*may_refine.shape, len(FEATURES))), np.zeros((*may_refine.shape, 3))
+            return np.zeros((*reach.shape, len(FEATURES))), np.zeros((*reach.shape, 3))
         cases, voting = self.cases[places], self.voting[places]
-        views = agents.views(cases, voting, self.votes[places], self._without(places), may_refine)
+        keys = [] if self.batch else [self.subjects[place].key for place in places.tolist()]
+        views = agents.views(cases, voting, self.votes[places], self._without(places), reach, keys)
         scores = agents.policy.scores(views)
         for source in agents.remote:
             scores[:, source] = 0
@@ -259,7 +265,8 @@ class Deliberation:
         else:
             total = bids.sum(0)
         last = len(self._rounds) == agents.settings.rounds
-        last |= not refinements.within(poll.able, time_left_ns // 2)
+        prompt = refinements.within(poll.able, time_left_ns)
+        last |= bool(prompt) and not refinements.within(prompt, time_left_ns // 2)
         poll.refining = sorted(agents.buy(total, poll.able, last))
         if leaving is not None:
             self._concede(poll, leaving)
@@ -273,9 +280,9 @@ class Deliberation:
                 self.asked.append(source)
                 effects.append(AskRefinement(agents.names[source], stamp_ns, self.due_ns))
             self.pending.append(request)
-            self._changed = True
+            self._changed |= request.is_awaited
         # A refinement that is overdue may still join, but the next round does not wait for it.
-        expected_ns = max((refinements.latency_ns[r.source] for r in self.pending), default=0)
+        expected_ns = max((refinements.of[r.source].latency_ns for r in self._awaited), default=0)
         waits_ns = max(time_left_ns // 2, int(2 * expected_ns))
         self._round_ends_ns = min(now_ns + waits_ns, self.due_ns)
         return effects

@@ -177,6 +177,7 @@ TUNABLE = (
     "abstention.min_confidence",
     "abstention.fallback",
     "deliberation.refine_budget",
+    "deliberation.cost_budget",
     "deliberation.concede",
     "deliberation.rounds",
 )

@@ -128,7 +128,7 @@ class Gatherer:
         opinions[:, :count] = [[nothing if p is None else p for p in said] for _, said in gathered]
         unrefined = [False] * count
         heard = np.array([[p is not None for p in said] + unrefined for _, said in gathered])
-        votes, last = [subject.last_vote for subject, _ in gathered], None
+        votes, last = [subject.recall() for subject, _ in gathered], None
         if any(vote is not None for vote in votes):
             last = np.array([nothing if vote is None else vote for vote in votes])
         return Case(moment.stamp_ns, opinions, heard, moment.stamps, last)

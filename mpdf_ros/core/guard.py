@@ -1,7 +1,7 @@
 """From a vote to a decision, through the rules that nothing learned can override.
 
-In order of rank: a veto, which is a floor under all the rest; a missing veto; a vote for a warning;
-the operator; a missing required source; the confidence threshold.
+In order of rank: a veto or a late warning, which is a floor under all the rest; a missing veto; a
+vote for a warning; the operator; a missing required source; the confidence threshold.
 """
 
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from mpdf_ros.core.case import Case
 from mpdf_ros.core.costs import Costs
 from mpdf_ros.core.effects import Status
 from mpdf_ros.core.ranking import Ranking
+from mpdf_ros.core.record import Step
 from mpdf_ros.core.subject import Subject, Veto
 from mpdf_ros.core.unanimity import at_face_value
 
@@ -63,14 +64,23 @@ class Guard:
         if source in subject.vetoes and stamp_ns > subject.vetoes[source].stamp_ns:
             del subject.vetoes[source]
 
+    def late_warning(self, subject: Subject, step: Step, stamp_ns: int) -> int | None:
+        """The label that a late refinement would have raised its own case to, if any."""
+        before, after = map(self._costs.choose, (step.before, step.after))
+        if self._ranking.ranks[after] > self._ranking.ranks[before]:
+            return after
+        if step.source not in self.holders and not self._ranking.ranks[after]:
+            self.lift_veto(subject, step.source, stamp_ns)
+        return None
+
     def floor(
         self, subject: Subject, case: Case | None, now_ns: int
     ) -> tuple[str | None, list[str]]:
         """The most cautious label that a veto asks for, and the sources that ask for it."""
-        if not self.holders:
+        if not (self.holders or subject.vetoes):
             return None, []
         asked: dict[str, list[str]] = {}
-        for source in self.holders:
+        for source in sorted({*self.holders, *subject.vetoes}):
             channels = (source, len(self._names) + source)
             said = [
                 self.veto_in(source, case.opinions[c]) for c in channels if case and case.heard[c]
@@ -102,7 +112,10 @@ class Guard:
             if verdict.reason.startswith(("missing", "no_opinion")):
                 return verdict._replace(label=floor)
         confidence = vote.item(self.config.labels.index(floor))
-        return Verdict("decided", f"veto: {', '.join(vetoes)}", floor, floor, confidence, verified)
+        kind = "veto" if any(self.config.sources[name].veto for name in vetoes) else "late_warning"
+        return Verdict(
+            "decided", f"{kind}: {', '.join(vetoes)}", floor, floor, confidence, verified
+        )
 
     def fallback(self, subject: Subject, reason: str, now_ns: int) -> Verdict:
         """For a case that could not be voted on."""

@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import pairwise
+from operator import gt
 from typing import NamedTuple
+
+import numpy as np
 
 from mpdf_ros.core.arrays import Flags, Floats, Integers
 from mpdf_ros.core.calibration import calibrated
@@ -43,6 +46,10 @@ class Step(NamedTuple):
     refined: Floats
     before: Floats
     after: Floats
+    earlier: Flags
+    """(N,) The sources whose refinements were in the vote before."""
+    together: int = 1
+    """How many joined at once."""
 
 
 @dataclass(eq=False)
@@ -73,7 +80,15 @@ class Record:
         stages = [stage for stage in stages if stage[0] != final]
         stages.append((final, self.vote))
         return tuple(
-            Step(source, opinions[source], opinions[count + source], before, after)
+            Step(
+                source,
+                opinions[source],
+                opinions[count + source],
+                before,
+                after,
+                np.array(earlier[count:]),
+                sum(map(gt, later, earlier)),
+            )
             for (earlier, before), (later, after) in pairwise(stages)
             for source in range(count)
             if later[count + source] > earlier[count + source]

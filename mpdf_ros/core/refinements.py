@@ -1,18 +1,20 @@
 """Refinements in flight: held back until asked for, and matched to their requests."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from mpdf_ros.config import Config
+from mpdf_ros.config.schema import RefineConfig
 from mpdf_ros.config.section import nanoseconds
 from mpdf_ros.core.arrays import Floats
 from mpdf_ros.core.stream import KEPT
 
-LATENCY_STEP = 0.25
+STEP = 0.25
+"""Of the running means of a refiner's latency, and of how often it is in vain."""
+IN_VAIN = 0.5
+"""A refiner rests while more than this share of its recent answers have been."""
 RETRY = 0.995
-"""The latency of a source that is too slow to ask shrinks by this each case, so it is retried."""
-LONGEST_WAIT_NS = 5_000_000_000
-"""How long a request stays open after its case was due."""
+"""That share, and a latency that is too long, shrink by this each case, so it is tried again."""
 
 Look = dict[str, Floats]
 """What a refinement says, by subject. It is empty if the refinement failed."""
@@ -29,113 +31,155 @@ class Request:
     stamp_ns: int
     asked_ns: int
     until_ns: int
-    overdue: bool = False
+    """When its case is due."""
+    serial: int
+    """Of its batch."""
+    is_awaited: bool
+    """Whether its answer can be expected before then."""
     look: Look | None = None
 
 
-@dataclass(eq=False, init=False)
-class Refinements:
-    """Each list has an item for each source."""
+@dataclass
+class Refiner:
+    """How one source's refinements have lately gone."""
 
+    next_frame: bool
+    most_in_flight: int
+    timeout_ns: int
+    requests: list[Request]
+    in_flight: list[Request]
+    unasked: list[tuple[int, Look]]
+    """Refinements that stream anyway, with their stamps."""
+    latency_ns: float = 0.0
+    lag: float = 0.0
+    """The batches that pass before an answer comes."""
+    in_vain: float = 0.0
+    wasted: int = 0
+    """How many of its newest answers, in a row, failed or could not be used."""
+    asked: int = 0
+    failed: int = 0
+    newest: Look = field(default_factory=dict)
+    """The last answer that it was asked for."""
+    asked_at: int = -(10**6)
+    """The serial number of its last request's batch."""
+
+    @property
+    def is_free(self) -> bool:
+        return len(self.in_flight) < self.most_in_flight
+
+    @property
+    def is_resting(self) -> bool:
+        return self.in_vain > IN_VAIN
+
+
+@dataclass(init=False, eq=False)
+class Refinements:
     offering: list[int]
     """The sources that can refine."""
-    next_frame: list[bool]
+    of: list[Refiner]
+    """One for each source."""
     tolerance_ns: int
-    latency_ns: list[float]
-    asked: list[int]
-    failed: list[int]
-    """Those that gave no answer by the deadline."""
+    serial: int
+    """A count of the batches."""
     paid_stamps: tuple[int, ...]
     """Of the opinions that last earned their share of the budget."""
-    requests: list[list[Request]]
-    unasked: list[list[tuple[int, Look]]]
-    """Refinements that stream anyway, with their stamps."""
 
     def __init__(self, config: Config) -> None:
         refines = [source.refine for source in config.sources.values()]
         self.offering = [source for source, refine in enumerate(refines) if refine is not None]
-        self.next_frame = [refine is not None and refine.next_frame for refine in refines]
-        self.tolerance_ns = nanoseconds(config.gather.tolerance_ms)
-        self.latency_ns = [0.0] * len(refines)
-        self.asked, self.failed = [0] * len(refines), [0] * len(refines)
+        self.of = [
+            Refiner(r.next_frame, r.max_in_flight, nanoseconds(r.timeout_ms), [], [], [])
+            for r in (refine or RefineConfig() for refine in refines)
+        ]
+        self.tolerance_ns, self.serial = nanoseconds(config.gather.tolerance_ms), 0
         self.drop_all()
 
     def drop_all(self) -> None:
-        self.paid_stamps = (-1,) * len(self.asked)
-        self.requests, self.unasked = [[] for _ in self.asked], [[] for _ in self.asked]
+        self.paid_stamps = (-1,) * len(self.of)
+        for refiner in self.of:
+            refiner.requests, refiner.in_flight, refiner.unasked = [], [], []
 
     def within(self, sources: Iterable[int], time_left_ns: int) -> list[int]:
         """Those whose refinement can be expected in this time."""
-        return [source for source in sources if self.latency_ns[source] < time_left_ns]
+        return [source for source in sources if self.of[source].latency_ns < time_left_ns]
 
-    def admit(self, sources: list[int], stamps: tuple[int, ...], time_left_ns: int) -> int:
+    def admit(self, sources: list[int], stamps: tuple[int, ...], now_ns: int, due_ns: int) -> int:
         """A batch has come that these sources could refine. Gives how many messages are new."""
         paid, self.paid_stamps = self.paid_stamps, stamps
+        self.serial += 1
         for source in self.offering:
-            if self.latency_ns[source] >= time_left_ns:
-                self.latency_ns[source] *= RETRY
+            refiner = self.of[source]
+            while refiner.in_flight and now_ns > refiner.in_flight[0].until_ns + refiner.timeout_ns:
+                self._close(refiner.in_flight[0], {}, now_ns)
+            if refiner.is_resting:
+                refiner.in_vain *= RETRY
+            if refiner.latency_ns >= due_ns - now_ns and not refiner.in_flight:
+                refiner.latency_ns *= RETRY
         return sum([stamps[source] != paid[source] for source in sources])
 
     def paid_for(self, source: int, stamp_ns: int) -> Request | None:
-        requests = self.requests[source]
+        requests = self.of[source].requests
         return requests[-1] if requests and requests[-1].stamp_ns == stamp_ns else None
 
     def ask(self, source: int, stamp_ns: int, now_ns: int, until_ns: int) -> Request:
-        request = Request(source, stamp_ns, now_ns, until_ns)
-        self.requests[source].append(request)
-        del self.requests[source][:-KEPT]
-        self.asked[source] += 1
+        refiner = self.of[source]
+        is_awaited = refiner.latency_ns < until_ns - now_ns
+        request = Request(source, stamp_ns, now_ns, until_ns, self.serial, is_awaited)
+        refiner.requests = [*refiner.requests[1 - KEPT :], request]
+        refiner.in_flight.append(request)
+        refiner.asked, refiner.asked_at = refiner.asked + 1, self.serial
         earliest_ns = stamp_ns - self.tolerance_ns
-        recent = [entry for entry in reversed(self.unasked[source]) if entry[0] >= earliest_ns]
+        recent = [entry for entry in reversed(refiner.unasked) if entry[0] >= earliest_ns]
         if waiting := [entry for entry in recent if self._answers(request, entry[0])]:
             self._close(request, min(waiting, key=lambda e: abs(e[0] - stamp_ns))[1], now_ns)
+            if request.look:
+                self.note_use(source, True)
         return request
 
     def receive(self, source: int, stamp_ns: int, look: Look, now_ns: int) -> list[Request]:
         """Gives the requests that it answers."""
-        self.unasked[source].append((stamp_ns, look))
-        del self.unasked[source][:-KEPT]
-        answered = [r for r in self._open(source, now_ns) if self._answers(r, stamp_ns)]
+        refiner = self.of[source]
+        refiner.unasked.append((stamp_ns, look))
+        del refiner.unasked[:-KEPT]
+        answered = [request for request in refiner.in_flight if self._answers(request, stamp_ns)]
         for request in answered:
             self._close(request, look, now_ns)
         return answered
 
-    def awaited_since(self, now_ns: int) -> int | None:
-        """The oldest stamp of an opinion whose refinement may yet come."""
-        sources = [source for source in self.offering if not self.next_frame[source]]
-        return min((r.stamp_ns for s in sources for r in self._open(s, now_ns)), default=None)
+    def note_use(self, source: int, was_used: bool) -> None:
+        """Once for each request: its answer joined a vote or came late to some use, or neither."""
+        refiner = self.of[source]
+        refiner.in_vain += STEP * ((not was_used) - refiner.in_vain)
+        refiner.wasted = 0 if was_used else refiner.wasted + 1
+        refiner.failed += not was_used
+
+    def awaited(self) -> list[Request]:
+        """Those whose answers could still be put into a decided case."""
+        return [r for i in self.offering if not self.of[i].next_frame for r in self.of[i].in_flight]
 
     def was_asked(self, source: int, stamp_ns: int) -> bool:
         """Whether a refinement with this stamp was asked for, however long ago it was due."""
-        return any(self._answers(request, stamp_ns) for request in self.requests[source])
+        return any(self._answers(request, stamp_ns) for request in self.of[source].requests)
 
     def expire(self, request: Request, now_ns: int) -> None:
-        if request.look is None and not request.overdue and now_ns >= request.until_ns:
-            request.overdue = True
-            self._fail(request)
-
-    def _open(self, source: int, now_ns: int) -> list[Request]:
-        oldest_ns = now_ns - LONGEST_WAIT_NS
-        return [r for r in self.requests[source] if r.look is None and r.until_ns >= oldest_ns]
+        """Count an overdue answer as far too slow, so that after a few no case waits for one."""
+        if request.look is None and request.is_awaited and now_ns >= request.until_ns:
+            request.is_awaited, refiner = False, self.of[request.source]
+            refiner.latency_ns += STEP * (2 * (now_ns - request.asked_ns) - refiner.latency_ns)
 
     def _answers(self, request: Request, stamp_ns: int) -> bool:
-        if self.next_frame[request.source]:
+        if self.of[request.source].next_frame:
             return stamp_ns > request.stamp_ns
         return abs(stamp_ns - request.stamp_ns) <= self.tolerance_ns
 
     def _close(self, request: Request, look: Look, now_ns: int) -> None:
-        request.look = look
-        if request.overdue or now_ns > request.until_ns:
+        refiner, request.look = self.of[request.source], look
+        refiner.in_flight.remove(request)
+        if not look:
+            self.note_use(request.source, False)
             return
-        if look:
-            self._took(request.source, now_ns - request.asked_ns)
-        else:
-            self._fail(request)
-
-    def _fail(self, request: Request) -> None:
-        """As if it were far too slow, so that a few failures in a row stop the asking."""
-        self.failed[request.source] += 1
-        self._took(request.source, 2 * (request.until_ns - request.asked_ns))
-
-    def _took(self, source: int, took_ns: int) -> None:
-        self.latency_ns[source] += LATENCY_STEP * (took_ns - self.latency_ns[source])
+        # One stray delay must not make it slow.
+        most_ns = max(2 * refiner.latency_ns, request.until_ns - request.asked_ns)
+        refiner.latency_ns += STEP * (min(now_ns - request.asked_ns, most_ns) - refiner.latency_ns)
+        refiner.newest = look
+        refiner.lag += STEP * (self.serial - request.serial - refiner.lag)

@@ -1,41 +1,49 @@
 """A subject's memory: each vote leaves it, and a late refinement corrects it."""
 
-from dataclasses import replace
-
 from mpdf_ros.core.agents import Agents
-from mpdf_ros.core.record import Record
+from mpdf_ros.core.record import Record, Step
 from mpdf_ros.core.refinements import Request
-from mpdf_ros.core.stream import KEPT
-from mpdf_ros.core.subject import Subject
+from mpdf_ros.core.subject import Decided, Subject
 
 
-def remember(subjects: list[Subject], records: list[Record], agents: Agents, now_ns: int) -> None:
-    """Keep each vote and, while a refinement may yet come, the cases since the one it is about."""
-    if not agents.model.remembers:
-        for subject in subjects:
-            subject.forget()
-        return
-    since_ns = agents.refinements.awaited_since(now_ns)
+def remember(subjects: list[Subject], records: list[Record], agents: Agents) -> None:
+    """Keep each vote, and each case that a refinement in flight is about."""
+    remembers, awaited = agents.model.remembers, agents.refinements.awaited()
     for subject, record in zip(subjects, records, strict=True):
-        if record.decision.heard:
-            subject.last_vote = record.vote
-            subject.recent.append((record.case, record.voting))
-        kept = subject.recent[-KEPT:] if since_ns is not None else []
-        subject.recent = [step for step in kept if max(step[0].stamps) >= (since_ns or 0)]
+        if record.decision.heard or not remembers:
+            subject.last_vote = record.vote if remembers else None
+        if awaited or subject.asked_about:
+            cases = [*subject.asked_about, Decided(record.case, record.voting, record.vote)]
+            about = {place for r in awaited if (place := _about(cases, r)) is not None}
+            subject.asked_about = [cases[place] for place in sorted(about)]
 
 
-def reconsider(subject: Subject, request: Request, agents: Agents) -> None:
-    """Put a refinement into the decided cases that it is about, and vote again from there on."""
-    probabilities, source = (request.look or {}).get(subject.key), request.source
-    vote = None
-    for place, (case, voting) in enumerate(subject.recent):
-        channel = len(case.stamps) + source
-        is_about = case.stamps[source] == request.stamp_ns and not case.heard[channel]
-        if is_about and probabilities is not None:
-            case, voting = case.with_opinion(channel, probabilities), voting.copy()
-            voting[channel] = voting[source] or not case.heard[source]
-        elif vote is None:
-            continue
-        case = case if vote is None else replace(case, last_vote=vote)
-        subject.recent[place] = case, voting
-        subject.last_vote = vote = agents.model.vote(case, voting[None])[0]
+def reconsider(subject: Subject, request: Request, agents: Agents) -> Step | None:
+    """Put a late refinement into the decided case that it is about, if there is one.
+
+    What it changes there reaches the next case's memory, as far as the world has stayed the same.
+    """
+    said, source = (request.look or {}).get(subject.key), request.source
+    if said is None or (place := _about(subject.asked_about, request)) is None:
+        return None
+    then, channel = subject.asked_about[place], len(agents.names) + source
+    case, voting = then.case.with_opinion(channel, said), then.voting.copy()
+    voting[channel] = voting[source] or not case.heard[source]
+    vote = agents.model.vote(case, voting[None])[0]
+    subject.asked_about[place] = Decided(case, voting, vote)
+    if carried := agents.model.carried(agents.refinements.serial - request.serial + 1):
+        news = 1 - carried + carried * (vote + 1e-6) / (then.vote + 1e-6)
+        subject.news = news if subject.news is None else subject.news * news
+    step = Step(
+        source, case.opinions[source], said, then.vote, vote, then.voting[len(agents.names) :]
+    )
+    agents.track.note(step)
+    return step
+
+
+def _about(cases: list[Decided], request: Request) -> int | None:
+    """The place of the newest case that holds the opinion in question."""
+    stamps = [decided.case.stamps[request.source] for decided in cases]
+    return max(
+        (i for i, stamp_ns in enumerate(stamps) if stamp_ns == request.stamp_ns), default=None
+    )

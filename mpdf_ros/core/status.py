@@ -12,6 +12,10 @@ from mpdf_ros.core.stream import Stream
 
 IN_A_ROW = 20
 """A source that keeps speaking, yet is in none of this many cases in a row, is `late`."""
+WASTED = 3
+"""A source is `unused` once so many of its refinements in a row have been."""
+SETTLING = 200
+"""Cases. Before so many, the world may yet be found to persist."""
 MOST_NOTICES = 200
 BLINK_NS = 300_000_000
 """A shorter blindness gets no warning: at the start, parts and transforms are still to come."""
@@ -21,7 +25,8 @@ BLINK_NS = 300_000_000
 class SourceStatus:
     name: str
     state: str
-    """`ok`, or what is wrong: `dead`, `off_clock`, `late`, `blind`, or what `Model` found."""
+    """`ok`, or what is wrong: `dead`, `off_clock`, `late`, `blind`, `unused`, or what `Model`
+    found."""
     reason: str
     rate_hz: float
     opinions: int
@@ -103,6 +108,13 @@ class Watch:
                 notices += self.once(f"{name} late", f"sources.{name}: {_LATE}")
         return notices
 
+    def name_unused(self, refinements: Refinements) -> list[Effect]:
+        notices: list[Effect] = []
+        for name, refiner in zip(self.names, refinements.of, strict=True):
+            if refiner.wasted >= WASTED and refinements.serial > SETTLING:
+                notices += self.once(f"{name} unused", f"sources.{name}: {_UNUSED}")
+        return notices
+
     def status(
         self,
         source: int,
@@ -113,6 +125,9 @@ class Watch:
         credit: Floats,
     ) -> SourceStatus:
         name, health = self.names[source], self._health(source, stream, live, learned)
+        refiner = refinements.of[source]
+        if health.state == "ok" and refiner.wasted >= WASTED:
+            health = Health("unused", _UNUSED)
         graded, own, team = credit.tolist()
         return SourceStatus(
             name=name,
@@ -121,8 +136,8 @@ class Watch:
             rate_hz=1e9 / stream.period_ns if live and stream.period_ns else 0.0,
             opinions=self.opinions[source],
             malformed=self.malformed[f"sources.{name}"] + self.malformed[f"sources.{name}.refine"],
-            refined=refinements.asked[source],
-            refinements_failed=refinements.failed[source],
+            refined=refiner.asked,
+            refinements_failed=refiner.failed,
             conceded=self.conceded[name],
             graded=int(graded),
             own_credit=own / max(graded, 1),
@@ -159,4 +174,8 @@ def _kind(problem: str) -> str:
     return "".join(letter for letter in problem if not letter.isdigit())
 
 
+_UNUSED = (
+    "its refinements are paid for and not used, so it is seldom asked: they fail, or come after "
+    "'deadline_ms' in a world that is not found to persist"
+)
 _LATE = "its opinions come too late to be used; raise 'deadline_ms' or its 'max_age_ms'"

@@ -5,6 +5,8 @@ What is learned is shared by all subjects, and is not here.
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from mpdf_ros.core.arrays import Flags, Floats
 from mpdf_ros.core.case import Case
 from mpdf_ros.core.stream import Stream
@@ -28,6 +30,13 @@ class Veto:
     label: int
     stamp_ns: int
     until_ns: int
+
+
+@dataclass(frozen=True, eq=False)
+class Decided:
+    case: Case
+    voting: Flags
+    vote: Floats
 
 
 @dataclass(eq=False)
@@ -63,8 +72,10 @@ class Subject:
 
     # Its memory
     last_vote: Floats | None = None
-    recent: list[tuple[Case, Flags]] = field(default_factory=list)
-    """The cases since a refinement that is still to come, with the channels that voted."""
+    news: Floats | None = None
+    """What late refinements have added to that since the last case was gathered, as a factor."""
+    asked_about: list[Decided] = field(default_factory=list)
+    """The cases whose refinements are still to come."""
 
     @property
     def is_idle(self) -> bool:
@@ -85,5 +96,12 @@ class Subject:
         for stream in self.streams:
             stream.drop_opinions()
 
+    def recall(self) -> Floats | None:
+        """The memory for a new case."""
+        if self.news is None or self.last_vote is None:
+            return self.last_vote
+        corrected, self.news = self.last_vote * self.news, None
+        return np.asarray(corrected / corrected.sum())
+
     def forget(self) -> None:
-        self.last_vote, self.recent = None, []
+        self.last_vote, self.news, self.asked_about = None, None, []

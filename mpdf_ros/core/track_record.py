@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from mpdf_ros.core.arrays import Floats, Integers, Learned
+from mpdf_ros.core.arrays import Floats, Integers, Learned, prefixed
 from mpdf_ros.core.case import Grade
 from mpdf_ros.core.record import Record, Step
+from mpdf_ros.core.yields import Yields
 
 RATES = ("accuracy", "fix", "keep", "rescue", "confirm", "help", "change", "move", "sharpness")
 """For a refined opinion: how often it is right; right when the first opinion was wrong, and right;
@@ -29,6 +30,7 @@ class TrackRecord:
         self._counts = np.zeros((sources, len(RATES)))
         self._seen = np.zeros((sources, labels))
         self._hits = np.zeros((sources, labels))
+        self.yields = Yields(sources, labels)
         self._said = np.zeros((sources, labels, labels)) if labels <= MOST_LABELS_IN_PAIRS else None
 
     @property
@@ -78,12 +80,18 @@ class TrackRecord:
             "counts": Learned(self._counts, ("source", "other")),
             "seen": Learned(self._seen, ("source", "label")),
             "hits": Learned(self._hits, ("source", "label")),
+            **prefixed("yields", self.yields.arrays()),
         }
         if self._said is not None:
             arrays["said"] = Learned(self._said, ("source", "label", "label"))
         return arrays
 
     def note(self, step: Step) -> None:
+        self.note_conduct(step)
+        gain = (step.after.max() - step.after[step.before.argmax()]) / step.together
+        self.yields.note(step.source, step.earlier, step.before, gain)
+
+    def note_conduct(self, step: Step) -> None:
         moved, doubt = np.abs(step.after - step.before).sum() / 2, 1 - step.before.max()
         sums = (step.first.argmax() != step.refined.argmax(), 2 * moved, step.refined.max())
         self._count(step.source, slice(6, 9), sums, (1, 2 * doubt, 1))

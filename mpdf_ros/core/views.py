@@ -1,17 +1,20 @@
 """What an agent sees. No feature says which label or source is which, so one policy serves all."""
 
 from dataclasses import replace
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from mpdf_ros.core.arrays import Flags, Floats
+from mpdf_ros.core.budget import Budget
 from mpdf_ros.core.case import Case
 from mpdf_ros.core.model import Model
+from mpdf_ros.core.refinements import Refinements
 from mpdf_ros.core.track_record import RATES, TrackRecord
+from mpdf_ros.core.yields import HOPE, stake
 
-FEATURE_VERSION = 1
-"""A policy file names the version that it was trained on. Any change below needs a new one."""
+FEATURE_VERSION = 2
+"""A policy file names the version that it was trained on. A new version only adds features."""
 
 _GROUP = (
     "lead",  # the vote's three highest probabilities
@@ -47,7 +50,24 @@ _OWN = (
     "experience_lead",
     "experience_second",
 )
-FEATURES = (*_GROUP, *_OWN, *RATES)
+_PLANNING = (
+    "stay",  # how far the world persists
+    "budget",  # its share of all that could be refined
+    "remembered",  # the last vote's probability for the leading label
+    "sensed",  # how far the first opinions favour it over the second
+    "any_recent",  # near 1 just after any source was asked
+    "recent",  # the same for this one
+    "rested",  # it grows slowly with the cases since
+    "last_for_lead",  # its last refinement's probability for the two leading labels
+    "last_for_second",
+    "price",
+    "reach",  # how much of its answer would count, for its delay
+    "yield",
+    "gain",  # the accuracy that its refinement should add, by its yield
+)
+FEATURES = (*_GROUP, *_OWN, *RATES, *_PLANNING)
+FEATURE_COUNTS = {1: len(FEATURES) - len(_PLANNING), 2: len(FEATURES)}
+"""Each version has the first so many."""
 COLUMN = {name: place for place, name in enumerate(FEATURES)}
 LEADING = 4
 
@@ -73,7 +93,17 @@ class Policy(Protocol):
         """(..., N, F) to (..., N, 3): what each expects of each `Action`, up to a constant."""
 
 
-def build_views(
+def widened(views: Floats) -> Floats:
+    """(N, F) from those of an earlier version, whose arbiter used only timely answers."""
+    if views.shape[1] == len(FEATURES):
+        return views
+    views = np.pad(views, ((0, 0), (0, len(FEATURES) - views.shape[1])))
+    views[:, COLUMN["reach"]], views[:, COLUMN["price"]] = views[:, COLUMN["may_refine"]], 0.5
+    views[:, COLUMN["gain"]], views[:, COLUMN["yield"]] = views[:, COLUMN["promise"]], HOPE
+    return views
+
+
+def present_features(
     cases: Case,
     voting: Flags,
     votes: Floats,
@@ -81,8 +111,8 @@ def build_views(
     may_refine: Flags,
     model: Model,
     track: TrackRecord,
-) -> Floats:
-    """(K, N, F), from the (K, C) votes on a batch and the (K, N, C) votes without each agent."""
+) -> tuple[Any, ...]:
+    """Each fits (K, N). From the (K, C) votes on a batch, and the (K, N, C) without each agent."""
     size, count = may_refine.shape
     rows, agents = np.arange(size)[:, None], np.arange(count)
     leading = (-votes).argsort(1, kind="stable")[:, :LEADING]
@@ -108,7 +138,7 @@ def build_views(
     experience = np.log1p(track.graded_for(leading[:, :2])) / 4
 
     voters = np.maximum(present.sum(1, keepdims=True), 1)
-    columns = (
+    return (
         top[:, :1],
         top[:, 1:2],
         top[:, 2:3] if top.shape[1] > 2 else 0.0,
@@ -138,12 +168,47 @@ def build_views(
         np.log1p(track.graded) / 4,
         experience[..., 0],
         experience[..., 1],
+        *rates.T,
     )
-    views = np.empty((len(FEATURES), size, count))
-    for place, column in enumerate(columns):
-        views[place] = column
-    views[-len(RATES) :] = rates.T[:, None]
-    return views.transpose(1, 2, 0)
+
+
+def planning_features(
+    cases: Case,
+    voting: Flags,
+    votes: Floats,
+    reach: Floats,
+    keys: list[str],
+    model: Model,
+    track: TrackRecord,
+    refinements: Refinements,
+    budget: Budget,
+) -> tuple[Any, ...]:
+    size, count = reach.shape
+    rows, leading = np.arange(size)[:, None], (-votes).argsort(1, kind="stable")[:, :2]
+    said = cases.opinions[:, :count].sum(1)[rows, leading] / np.maximum(
+        cases.heard[:, :count].sum(1, keepdims=True), 1
+    )
+    ages = np.array([refinements.serial - refiner.asked_at for refiner in refinements.of])
+    looks = np.zeros((2, size, count))
+    for row, key in enumerate(keys):
+        for source in refinements.offering:
+            if (look := refinements.of[source].newest.get(key)) is not None:
+                looks[:, row, source] = look[leading[row]]
+    yields, costs = track.yields.expected(votes, voting[:, count:]), np.array(budget.costs)
+    return (
+        model.setting.stay * model.remembers,
+        min(budget.share, 1) ** 0.5,
+        0.0 if cases.last_vote is None else cases.last_vote[rows, leading[:, :1]],
+        (1 + said[:, :1] - said[:, 1:]) / 2,
+        np.exp(-ages.min() / 4),
+        np.exp(-ages / 4),
+        ages / (ages + 30),
+        *looks,
+        costs / (costs + 1),
+        reach,
+        yields,
+        yields * stake(votes)[:, None],
+    )
 
 
 def _promise(confusion: Floats, top: Floats) -> Floats:

@@ -77,9 +77,9 @@ def _label_and_teach(console: Console, folder: Path, config: Config, world: Worl
     write_truth(world, (moment.stamp_ns for moment in moments), answers)
     console.print(f"2. mpdf label picks {len(moments)} moments. The simulator answers for you.\n")
     digest = fleet.digest_all([bag], fleet.answers_for([bag], [answers], config), config)
-    arbiter, verdicts = teach(config, digest)
+    arbiter, findings = teach(config, digest)
     state.save_state(folder / "robot.state", state.snapshot(config, arbiter.arrays()))
-    console.print("3. mpdf teach:", *told(config, digest, verdicts), sep="\n")
+    console.print("3. mpdf teach:", *told(config, digest, findings), sep="\n")
 
 
 def _drive(folder: Path, config: Config, is_taught: bool) -> list[Record]:

@@ -10,7 +10,7 @@ from rclpy.clock import Clock, ClockType
 from mpdf_msgs.msg import AgentAnswer, AgentAsk, AgentStatus
 from mpdf_ros.config import Config
 from mpdf_ros.config.section import suggest
-from mpdf_ros.core.views import FEATURE_VERSION, FEATURES
+from mpdf_ros.core.views import FEATURE_COUNTS, FEATURE_VERSION, widened
 from mpdf_ros.errors import InputError
 from mpdf_ros.inference import Model, brief
 from mpdf_ros.nodes.agent_link import HEARTBEAT_S, LEASE_S, QOS, Topics
@@ -110,16 +110,18 @@ class AgentNode(ManagedNode):
             )
 
     def _scores(self, ask: Any) -> list[float] | None:
-        if ask.feature_version != FEATURE_VERSION:
+        if ask.feature_version not in FEATURE_COUNTS:
             problem = (
                 f"the arbiter has feature version {ask.feature_version} and this agent has "
                 f"{FEATURE_VERSION}; install the same release for both"
             )
-        elif len(ask.views) != ask.rows * len(FEATURES) or ask.row >= ask.rows:
+        elif (
+            len(ask.views) != ask.rows * FEATURE_COUNTS[ask.feature_version] or ask.row >= ask.rows
+        ):
             problem = "the views do not have the shape that the ask states"
         else:
             try:
-                scores = self._policy.scores(np.reshape(ask.views, (ask.rows, -1)))
+                scores = self._policy.scores(widened(np.reshape(ask.views, (ask.rows, -1))))
                 return [float(score) for score in scores[ask.row]]
             except Exception as error:  # a GPU's fault costs this answer, not the perception
                 problem = f"the policy failed: {brief(error)}"

@@ -19,7 +19,7 @@ from mpdf_ros.config import Config
 from mpdf_ros.config.schema import MAX_SOURCES
 from mpdf_ros.core.effects import AskAgent
 from mpdf_ros.core.events import Answer
-from mpdf_ros.core.views import FEATURE_VERSION, Policy
+from mpdf_ros.core.views import FEATURE_COUNTS, FEATURE_VERSION, Policy
 from mpdf_ros.nodes.qos import profile
 
 QOS = profile(2 * MAX_SOURCES, reliable=False)
@@ -78,7 +78,7 @@ class _Peer:
             return "its agent has not been heard from"
         if now_s - self.heard_s > LEASE_S:
             return "its agent has gone silent"
-        if self.status.feature_version != FEATURE_VERSION:
+        if self.status.feature_version not in FEATURE_COUNTS:
             return (
                 f"its agent has feature version {self.status.feature_version} and the arbiter has "
                 f"{FEATURE_VERSION}; install the same release for both"
@@ -116,14 +116,16 @@ class AgentLinks:
         Give that answer to the core after the remaining effects, like any other event.
         """
         peer = self._peers[effect.source]
+        version = peer.status.feature_version if peer.status else FEATURE_VERSION
+        version = version if version in FEATURE_COUNTS else FEATURE_VERSION
         peer.publisher.publish(
             AgentAsk(
                 source=effect.source,
                 stamp_ns=int(effect.stamp_ns),
                 round=effect.round,
-                feature_version=FEATURE_VERSION,
+                feature_version=version,  # an agent of an earlier release gets its own
                 policy_digest=self._policy.digest,
-                views=effect.views.ravel().tolist(),
+                views=effect.views[:, : FEATURE_COUNTS[version]].ravel().tolist(),
                 rows=len(effect.views),
                 row=effect.row,
             )

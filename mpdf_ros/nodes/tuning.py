@@ -67,6 +67,9 @@ class Tuning:
                 raise InputError(
                     f"{key} is fixed once configured; only {', '.join(TUNABLE)} change"
                 )
+        if "deliberation.cost_budget" in changes:  # the other limit stays what it is shown to be
+            shown = self._driver.core.config.deliberation.refine_budget
+            changes.setdefault("deliberation.refine_budget", shown)
         changed = with_changes(self._driver.core.config, changes)
         if not self._driver.now_ns():
             raise InputError("use_sim_time is set, and nothing has come on /clock")

@@ -11,9 +11,10 @@ from typing import Any
 
 from mpdf_ros.config import Config
 from mpdf_ros.core import events
-from mpdf_ros.core.arbiter import Arbiter, Running, Settled
+from mpdf_ros.core.arbiter import Arbiter, Running
 from mpdf_ros.core.arrays import Learned, copy_into, lasting, prefixed
 from mpdf_ros.core.credit import Graded
+from mpdf_ros.core.docket import Settled
 from mpdf_ros.core.effects import Decision, Effect
 from mpdf_ros.core.ledger import Ledger
 from mpdf_ros.core.record import Finding, Record

@@ -6,9 +6,9 @@ from itertools import compress
 import numpy as np
 
 from mpdf_ros.config import Config
-from mpdf_ros.core.arbiter import Settled
 from mpdf_ros.core.arrays import Flags, Floats, Integers
 from mpdf_ros.core.deliberation import Deliberation
+from mpdf_ros.core.docket import Settled
 from mpdf_ros.core.events import NewSubject, Outcome
 from mpdf_ros.core.learning import Learner
 from mpdf_ros.core.ledger import Ledger, Pending

@@ -11,7 +11,7 @@ from mpdf_ros.config.schema import MAX_SOURCES
 from mpdf_ros.core.arrays import Floats
 from mpdf_ros.core.record import Action
 from mpdf_ros.core.subject import MOST_SUBJECTS
-from mpdf_ros.core.views import FEATURE_VERSION, FEATURES
+from mpdf_ros.core.views import FEATURE_COUNTS, FEATURE_VERSION, FEATURES
 from mpdf_ros.errors import InputError
 from mpdf_ros.inference import Feed, Model
 
@@ -27,7 +27,7 @@ class OnnxPolicy:
         if not path.is_file():
             raise InputError(
                 f"cannot read the policy {path}: there is no such file; "
-                "give an ONNX file, or one of the rules gate, cascade and always"
+                "give an ONNX file, or one of the rules gate, cascade, periodic and always"
             )
         self.name, self._path = path.name, path
         self.model = Model(path, execution or ExecutionConfig(), self._examples)
@@ -37,7 +37,8 @@ class OnnxPolicy:
             raise InputError(f"the policy {path} does not give three finite scores for each agent")
 
     def scores(self, views: Floats) -> Floats:
-        batch = np.ascontiguousarray(views, np.float32).reshape(-1, *views.shape[-2:])
+        known = np.ascontiguousarray(views[..., : FEATURE_COUNTS[self.version]], np.float32)
+        batch = known.reshape(-1, *known.shape[-2:])
         if self._takes_batches:
             scores = self.model.run({INPUT: batch}, OUTPUT)
         else:  # a file from release 0.1 takes one case at a time
@@ -48,12 +49,13 @@ class OnnxPolicy:
         version = session.get_modelmeta().custom_metadata_map.get(VERSION_KEY)
         if version is None or OUTPUT not in [output.name for output in session.get_outputs()]:
             raise InputError(f"{self._path} is not an mpdf policy; make one with 'mpdf train'")
-        if version != str(FEATURE_VERSION):
+        if version not in map(str, FEATURE_COUNTS):
             raise InputError(
                 f"{self._path} was trained on feature version {version}, and this release gives "
-                f"version {FEATURE_VERSION}; train it again with 'mpdf train'"
+                f"up to version {FEATURE_VERSION}; train it again with 'mpdf train'"
             )
+        self.version = int(version)
         self._takes_batches = len(session.get_inputs()[0].shape) == 3
         for cases, agents in (1, 1), (MOST_SUBJECTS, MAX_SOURCES):
-            batch = np.full((cases, agents, len(FEATURES)), 0.5, np.float32)
+            batch = np.full((cases, agents, FEATURE_COUNTS[self.version]), 0.5, np.float32)
             yield {INPUT: batch if self._takes_batches else batch[0]}

@@ -34,11 +34,18 @@ class Rule:
 
 def _doubt(views: Floats) -> Floats:
     """One minus the leading label's margin."""
-    return 1 - views[..., COLUMN["lead"]] + views[..., COLUMN["second"]]
+    margin = views[..., COLUMN["lead"]] - views[..., COLUMN["second"]]
+    return (1 - margin) * views[..., COLUMN["reach"]]
 
 
-def _best_refiner_first(views: Floats) -> Floats:
-    return _doubt(views) * views[..., COLUMN["accuracy"]] ** 2
+def _gain(views: Floats) -> Floats:
+    return views[..., COLUMN["gain"]] * views[..., COLUMN["reach"]]
+
+
+def _longest_rested(views: Floats) -> Floats:
+    """Whatever its cost, which the budget divides by."""
+    price = views[..., COLUMN["price"]]
+    return ANY_PRICE * (1 + views[..., COLUMN["rested"]]) * price / (1 - price)
 
 
 def _any_price(views: Floats) -> Floats:
@@ -49,7 +56,8 @@ RULES = {
     rule.name: rule
     for rule in (
         Rule("gate", _doubt),
-        Rule("cascade", _best_refiner_first, stepwise=True),
+        Rule("cascade", _gain, stepwise=True),
+        Rule("periodic", _longest_rested, eager=True),
         Rule("always", _any_price, eager=True),
     )
 }

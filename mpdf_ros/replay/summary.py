@@ -25,6 +25,7 @@ class Summary:
         self.ended_ns: int | None = None
         self._config = config
         self._heard: Counter[str] = Counter()
+        self._cases = 0
         self._votes = SimpleVotes(config)
         self._batch: list[tuple[Record, int]] = []
         rows = len(config.sources) + len(SIMPLE_VOTES) + 1
@@ -35,6 +36,7 @@ class Summary:
         if isinstance(happening, Decision):
             self.statuses[happening.status] += 1
             self._heard.update(happening.heard)
+            self._cases += bool(happening.heard)
             self.ended_ns = happening.decided_ns
         elif isinstance(happening, Graded) and (truth := happening.grade.truth) is not None:
             self.graded += 1
@@ -59,20 +61,27 @@ class Summary:
         )
         for column in table.columns[1:-1]:
             column.justify = "right"
+        config = self._config
+        chances = [
+            self._cases if place in config.on_call else self._heard[name] * (price > 0)
+            for place, (name, price) in enumerate(zip(config.sources, config.prices, strict=True))
+        ]
         for row, source in enumerate(sources):
-            refined = f"{100 * source.refined / max(self._heard[source.name], 1):.1f}%"
+            refined = f"{100 * source.refined / max(chances[row], 1):.1f}%"
             if source.refinements_failed:
                 refined += f" ({source.refinements_failed} failed)"
             counts = refined, str(source.conceded), str(source.malformed), source.state
             table.add_row(f"{source.name} alone", *self._shares(row), *counts)
         for row, method in enumerate(SIMPLE_VOTES, len(sources)):
             table.add_row(method, *self._shares(row))
-        offered = sum(self._heard[name] for name, s in self._config.sources.items() if s.refine)
-        refined = f"{100 * sum(source.refined for source in sources) / max(offered, 1):.1f}%"
+        refined = f"{100 * sum(source.refined for source in sources) / max(sum(chances), 1):.1f}%"
         table.add_row(
             f"{OURS} ({self._config.vote.method})", *self._shares(-1), refined, style="bold"
         )
         console.print(table)
+        if config.is_priced:
+            cost = np.dot([source.refined for source in sources], config.prices)
+            console.print(f"Refinements cost {cost / max(self._cases, 1):.3g} for each case.")
 
     def _shares(self, row: int) -> list[str]:
         counts = self._right[row], self._answered[row]
@@ -84,8 +93,9 @@ class Summary:
         count, labels = len(self._config.sources), self._config.labels
         records = [record for record, _ in self._batch]
         truth = np.array([[truth] for _, truth in self._batch])
-        said = np.array([record.case.opinions for record in records])[:, :count].argmax(2)
-        heard = np.array([record.case.heard for record in records])[:, :count]
+        channels = [i + count * (i in self._config.on_call) for i in range(count)]
+        said = np.array([record.case.opinions for record in records])[:, channels].argmax(2)
+        heard = np.array([record.case.heard for record in records])[:, channels]
         self._right[:count] += ((said == truth) & heard).sum(0)
         self._answered[:count] += heard.sum(0)
         self._right[count:-1] += (self._votes.vote(records).argmax(2) == truth).sum(0)

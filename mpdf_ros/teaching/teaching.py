@@ -2,31 +2,33 @@
 
 from dataclasses import dataclass
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
 from mpdf_ros.config import Config
 from mpdf_ros.core.arbiter import Arbiter
 from mpdf_ros.core.arrays import Floats, copy_into
-from mpdf_ros.core.case import Case
 from mpdf_ros.core.model.constants import MOST_TAUGHT, MOST_VERIFIED, SAME_WARNING, VERIFIED_BY
 from mpdf_ros.core.model.learned import LearnedVote
-from mpdf_ros.core.record import Step
 from mpdf_ros.errors import InputError
 from mpdf_ros.kernels.voting import softmax
 from mpdf_ros.policy import load_policy
 from mpdf_ros.teaching.digest import BLOCK, LONG_LIVED, Digest, questions
 from mpdf_ros.teaching.discriminant import Sums, discriminant
-from mpdf_ros.teaching.judging import Unseen, best_tuning, mix_of, rightness
+from mpdf_ros.teaching.judging import best_tuning, rightness
+from mpdf_ros.teaching.mixing import Unseen, mix_of
+from mpdf_ros.teaching.rehearsing import rehearse
 
 FEWEST_ANSWERS = VERIFIED_BY
 PROOF, DISPROOF = 0.5, 2.0
 """In standard errors. Where labels are short-lived, a fit must show a gain to be taken. Where they
 last, it is taken unless it shows a loss: the fits that are judged lack a large share of each
 label's few stretches, and so understate it."""
-RAREST = 0.05
-REHEARSALS = 300
-"""Instants on which the worth of each refinement is measured."""
+RAREST = 0.1
+"""Of an even share: what is added to each label's."""
+STRETCHES_FOR_COMMONNESS = 20
+"""For each label. With fewer, how common it was says little of the next drive."""
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,14 @@ class Verdict:
     is_used: bool
 
 
-def teach(config: Config, digest: Digest) -> tuple[Arbiter, list[Verdict | None]]:
-    """Also gives a verdict for each vote, or None where the answers cover only one of its sides."""
+class Findings(NamedTuple):
+    verdicts: list[Verdict | None]
+    """For each vote, or None where the answers cover only one of its sides."""
+    gains: dict[int, float]
+    """What each source's refinement adds to the accuracy."""
+
+
+def teach(config: Config, digest: Digest) -> tuple[Arbiter, Findings]:
     _check(config, digest)
     arbiter = Arbiter(config, load_policy("cascade"))
     copy_into(arbiter.arrays(), digest.unaided)
@@ -54,8 +62,7 @@ def teach(config: Config, digest: Digest) -> tuple[Arbiter, list[Verdict | None]
         for vote, split, sums in zip(model.votes, questions(config), digest.sums, strict=True)
     ]
     model.stretches[0] = min(digest.stretches, MOST_VERIFIED)
-    _rehearse(arbiter, digest)
-    return arbiter, verdicts
+    return arbiter, Findings(verdicts, rehearse(arbiter.agents, digest.blocks))
 
 
 def _check(config: Config, digest: Digest) -> None:
@@ -85,22 +92,26 @@ def _teach_vote(
     whole = reduce(Sums.plus, folds)
     weights, biases = discriminant(whole)
     taught = np.abs(weights).max((1, 2)) > 0
+    usual = np.asarray(digest.labels) @ split / np.sum(digest.labels)
+    enough = (digest.stretches / (STRETCHES_FOR_COMMONNESS * len(usual))) ** 2
     # Where the untaught vote's warnings are upheld, a rare hazard may be taken for rare.
-    usual = np.log(np.asarray(digest.labels) @ split / np.sum(digest.labels) + RAREST)
-    commonness = usual * (1 - stay / 2) * bool(vote.warnings)
+    backed = 1 if vote.warnings else enough / (1 + enough)
+    commonness = np.log(usual + RAREST / len(usual)) * (1 - stay / 2) * backed
     unseen = _unseen(vote, split, [whole.plus(fold, -1) for fold in folds], digest, commonness)
-    mix = np.where(taught, mix_of(unseen, digest.stretches), [[0], [1]])
+    mix = mix_of(unseen, digest.stretches, taught)
     tuning = best_tuning(unseen, mix, stay)
     lasts = digest.lifetimes >= LONG_LIVED * digest.stretches
     verdict = _judge(rightness(unseen, mix, tuning, stay, vote.warnings), unseen.weights, lasts)
     if verdict.is_used:
         fitted = vote.fitted
-        fitted.weights[:], fitted.bias[:] = (
-            weights * mix[0, :, None, None],
-            biases * mix[0, :, None],
+        fitted.weights[:] = weights * mix.weights[0, :, None, None]
+        fitted.bias[:], fitted.kept[:] = biases * mix.weights[0, :, None], mix.weights[1]
+        fitted.knots[:], fitted.curves[:], fitted.discounts[:] = unseen.knots, *mix[1:]
+        fitted.commonness[:], fitted.taught[:], vote.memory.tuning[:] = (
+            commonness,
+            taught,
+            np.log(tuning),
         )
-        fitted.commonness[:] = commonness
-        fitted.kept[:], fitted.taught[:], vote.memory.tuning[:] = mix[1], taught, np.log(tuning)
     return verdict
 
 
@@ -142,21 +153,3 @@ def _judge(right: Floats, weights: Floats, lasts: bool) -> Verdict:
     return Verdict(
         untaught.sum(), taught.sum(), error, bool(gain > (-DISPROOF if lasts else PROOF) * error)
     )
-
-
-def _rehearse(arbiter: Arbiter, digest: Digest) -> None:
-    """Try each refinement on some instants, so that the agents know which are worth asking for."""
-    agents, count = arbiter.agents, len(arbiter.config.sources)
-    opinions = np.concatenate([block.opinions for block in digest.blocks])
-    truths = np.concatenate([block.labels.argmax(1) for block in digest.blocks])
-    weights = np.concatenate([block.weights for block in digest.blocks])
-    masks = np.hstack([np.ones((count + 1, count)), np.eye(count + 1, count, -1)]) > 0
-    for place in np.random.default_rng(0).choice(
-        len(truths), REHEARSALS, p=weights / weights.sum()
-    ):
-        said, heard = opinions[place], opinions[place].max(1) > 0
-        votes = agents.model.vote(Case(0, said, heard, ()), masks & heard)
-        for source in np.flatnonzero(heard[count:]).tolist():
-            step = Step(source, said[source], said[count + source], votes[0], votes[1 + source])
-            agents.track.note(step)
-            agents.track.grade(step, truths.item(place))

@@ -7,11 +7,11 @@ import numpy as np
 from mpdf_ros.config import Config
 from mpdf_ros.escaping import printable
 from mpdf_ros.teaching.digest import Digest
-from mpdf_ros.teaching.teaching import Verdict
+from mpdf_ros.teaching.teaching import Findings, Verdict
 
 
-def told(config: Config, digest: Digest, verdicts: list[Verdict | None]) -> Iterator[str]:
-    answers = np.asarray(digest.answers)
+def told(config: Config, digest: Digest, findings: Findings) -> Iterator[str]:
+    answers, verdicts = np.asarray(digest.answers), findings.verdicts
     yield (
         f"{answers.sum():,.0f} answers, in {digest.stretches:,} stretches of "
         f"{digest.instants:,} instants."
@@ -21,6 +21,13 @@ def told(config: Config, digest: Digest, verdicts: list[Verdict | None]) -> Iter
     steps = [f"At least '{label}'? " for label in config.order[1:]] if len(verdicts) > 1 else [""]
     for step, verdict in zip(steps, verdicts, strict=True):
         yield printable(step) + _judged(verdict)
+    for place, (name, price) in enumerate(zip(config.sources, config.prices, strict=True)):
+        if not (price and (config.is_priced or place in config.on_call)):
+            continue
+        if (gain := findings.gains.get(place)) is None:
+            yield printable(f"The recording has no refinement of {name}; record a collection run.")
+        else:
+            yield printable(f"Asking {name} adds {100 * gain:.1f} points, at a cost of {price:g}.")
 
 
 def _judged(verdict: Verdict | None) -> str:

@@ -74,13 +74,20 @@ def as_policy(content: bytes) -> OnnxPolicy:
 
 def load_network(path: Path) -> PolicyNetwork:
     """The network inside a policy file that `export` wrote, to train on from."""
-    OnnxPolicy(path)  # refuses what is no policy of this feature version
+    OnnxPolicy(path)  # refuses what is no policy
     model = onnx.load(path)
     metadata = {entry.key: entry.value for entry in model.metadata_props}
     weights = {w.name: torch.tensor(numpy_helper.to_array(w)) for w in model.graph.initializer}
     network = PolicyNetwork(float(metadata.get(BETA_KEY, 1)))
     if BETA_KEY not in metadata or weights.keys() != network.state_dict().keys():
         raise InputError(f"{path} was not made by 'mpdf train', so it cannot be fine-tuned")
+    # What a later feature version added starts at zero: inputs, and the prospects before conceding.
+    for name, fresh in network.state_dict().items():
+        old = weights[name]
+        if name.endswith("embed.weight"):
+            weights[name] = torch.nn.functional.pad(old, (0, fresh.shape[1] - old.shape[1]))
+        elif name.startswith("gain.head"):
+            weights[name] = torch.cat([old[:-1], 0 * fresh[len(old) :], old[-1:]])
     network.load_state_dict(weights)
     network.reference.requires_grad_(False)
     return network.eval()

@@ -11,8 +11,8 @@ from mpdf_ros.core.record import Action
 from mpdf_ros.core.views import COLUMN, FEATURES
 
 WIDTH, KEY_WIDTH = 32, 8
-DROPOUT = 0.2
-PROSPECTS = 9
+DROPOUT = 0.1
+PROSPECTS = 13
 
 
 class Agents(nn.Module):
@@ -78,14 +78,14 @@ class PolicyNetwork(nn.Module):
         """The network weighs what there is to gain, so a sure vote draws no bids from noise."""
         weights = self.gain(views)
         refining = (weights[..., :PROSPECTS] * _prospects(views)).sum(-1, keepdim=True)
-        refining = refining * _column(views, "may_refine")
+        refining = refining * _column(views, "reach")
         conceding = weights[..., PROSPECTS:] * _column(views, "suspicion")
         return torch.cat([0 * refining, refining, conceding], -1)
 
 
 def _prospects(views: Tensor) -> Tensor:
     """(..., N, PROSPECTS) Rough estimates of what a refinement could win or lose."""
-    doubt = 1.002 - _column(views, "lead")
+    doubt, stay = 1.002 - _column(views, "lead"), _column(views, "stay")
     prospects = [
         _column(views, "promise"),
         _column(views, "promise_if_stubborn"),
@@ -96,6 +96,10 @@ def _prospects(views: Tensor) -> Tensor:
         doubt,
         doubt.sqrt() * _column(views, "drops_lead"),
         doubt.sqrt() * 0.3,
+        2 * _column(views, "gain"),
+        stay * doubt.sqrt(),
+        stay * (1 - _column(views, "any_recent")) * 0.2,
+        stay * (1 - _column(views, "sensed")),
     ]
     return torch.cat(prospects, -1)
 

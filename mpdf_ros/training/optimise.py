@@ -17,8 +17,9 @@ from mpdf_ros.training.corpus import Corpus
 from mpdf_ros.training.network import PolicyNetwork
 
 BATCH = 256
-RATE = 5e-3
-WEIGHT_DECAY = 1.0
+RATE = 3e-3
+WEIGHT_DECAY = 0.1
+LASTING = 1.5
 
 Loss = Callable[[PolicyNetwork, Tensor, Tensor], Tensor]
 """The network, (B, N, F) views and their targets, to a (B, N) loss."""
@@ -45,8 +46,19 @@ def best_in_hindsight(corpus: Corpus, rewards: Floats) -> Floats:
     return shares
 
 
-def mean_advantages(rewards: Floats, tau: float) -> Floats:
-    advantages: Floats = soft_rank_advantages(rewards, tau).mean(2)
+def stakes(corpus: Corpus) -> Floats:
+    """(S, N, D, 1) Ranks say which action was better, and this says over how many decisions.
+
+    Each robot's price moves by itself, so those whose world lasts can be scaled down to the rest.
+    """
+    decisions = np.maximum(
+        np.ptp(corpus.team, axis=3, keepdims=True), np.abs(corpus.own).max(3, keepdims=True) / 2
+    )
+    return np.asarray(decisions / (1 + LASTING * corpus.views[..., COLUMN["stay"], None, None]))
+
+
+def mean_advantages(corpus: Corpus, rewards: Floats, tau: float) -> Floats:
+    advantages: Floats = (soft_rank_advantages(rewards, tau) * stakes(corpus)).mean(2)
     return advantages
 
 

@@ -62,7 +62,7 @@ def soft_rank_lessons(
 ) -> list[optimise.Lesson]:
     return optimise.lessons(
         corpora,
-        lambda c: optimise.mean_advantages(optimise.rewards(c, recipe.own_weight), recipe.tau),
+        lambda c: optimise.mean_advantages(c, optimise.rewards(c, recipe.own_weight), recipe.tau),
         device,
     )
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Recipe:
     seed: int = 0
-    robots: int = 200
-    instants: int = 800
+    robots: int = 480
+    instants: int = 1000
     """The mean for each robot."""
-    epochs: int = 4
+    epochs: int = 6
     """Of SoftRankPO. Imitation gets half as many."""
     tau: float = 0.8
     beta: float = 0.15

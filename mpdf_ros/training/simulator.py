@@ -3,7 +3,8 @@
 Labels are points in a small space, and each source sees that space through a lens of its own, so
 it tells some labels apart and confuses others. What it observes is the true label's point, plus
 noise that is partly shared with other sources, plus a bias that changes with the surroundings. Its
-opinion is the posterior that it would have if it knew of neither, and then miscalibrated.
+opinion is the posterior that it would have if it knew of neither, and then miscalibrated. Where the
+labels last, so do the errors.
 """
 
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.signal import lfilter
 from scipy.special import softmax
 
 from mpdf_ros.config import Config
@@ -35,61 +37,105 @@ class Run:
     """(D, T, N, C) What refining gives, then `D − 1` other things that it might have given."""
     graded: Flags
     """(T,) Where an outcome comes."""
+    prices: tuple[float, ...] = ()
+    """What each source's refinement costs. 0 means that it has none. By default, 1."""
+    delays: tuple[int, ...] = ()
+    """How many instants each takes. By default, none."""
+
+    def __getitem__(self, rows: slice) -> "Run":
+        cut = {name: getattr(self, name)[rows] for name in ("truth", "first", "graded")}
+        return replace(self, **cut, refined=self.refined[:, rows])
 
     def config(self, **settings: Any) -> Config:
-        _, sources, labels = self.first.shape
+        """A source that never speaks, and has a price, is on call."""
+        _, count, labels = self.first.shape
+        sources: dict[str, Any] = {f"source_{i}": {"refine": {}} for i in range(count)}
+        for i, (name, price) in enumerate(zip(sources, self.prices, strict=False)):
+            topic = "" if self.first[:, i].any() else name
+            sources[name] = {"refine": {"cost": price, "topic": topic}} if price else {}
         return Config.model_validate(
-            {
-                "labels": [f"label_{i}" for i in range(labels)],
-                "sources": {f"source_{i}": {"refine": {}} for i in range(sources)},
-                **settings,
-            }
+            {"labels": [f"label_{i}" for i in range(labels)], "sources": sources, **settings}
         )
 
     def events(self, config: Config) -> Iterator[tuple[int, Event]]:
         """Instant `t` is stamped `t × PERIOD_NS`."""
         names, speaks = list(config.sources), self.first.sum(2).tolist()
+        refines, delays = self.refined[0].any(2).tolist(), self.delays or (0,) * len(names)
         for t in range(len(self.truth)):
             stamp_ns = t * PERIOD_NS
             if t >= OUTCOME_LAG and self.graded[t - OUTCOME_LAG]:
                 label = config.labels[self.truth[t - OUTCOME_LAG]]
                 yield stamp_ns, Outcome(stamp_ns - OUTCOME_LAG * PERIOD_NS, (label,))
-            speakers = [i for i in range(len(names)) if speaks[t][i]]
-            if config.deliberation.refine_budget:
-                for i in speakers:
-                    yield stamp_ns, Refinement(names[i], stamp_ns, self.refined[0, t, i])
-            for i in speakers:
-                yield stamp_ns, Opinion(names[i], stamp_ns, self.first[t, i])
+            for i, delay in enumerate(delays if config.deliberation.refine_budget else ()):
+                if (then := t - delay) >= 0 and refines[then][i]:
+                    said = self.refined[0, then, i]
+                    yield stamp_ns, Refinement(names[i], then * PERIOD_NS, said)
+            for i, name in enumerate(names):
+                if speaks[t][i]:
+                    yield stamp_ns, Opinion(name, stamp_ns, self.first[t, i])
 
 
-def random_run(rng: np.random.Generator, instants: int, draws: int = 1) -> Run:
-    """A robot with a random number of sources and labels, outcome rate, and perhaps a fault."""
-    sources = int(rng.choice([2, 3, 3, 3, 4, 4, 5, 5, 6, 8, 12]))
-    labels = int(rng.choice([2, 2, 3, 4, 5, 6, 8, 10, 14, 20, 30]))
-    run = healthy_run(rng, instants, sources, labels, draws)
-    rate = rng.choice([1, 1, 1, 1, 0.5, 0.1, 0.1, 0.02, 0, 0])
-    ends = instants if rng.random() < 0.9 else instants // 2
-    run = replace(run, graded=(rng.random(instants) < rate) & (np.arange(instants) < ends))
-    if rng.random() < 0.4:
+def random_run(rng: np.random.Generator, instants: int, draws: int = 1) -> tuple[Run, Run]:
+    """Two days of a random robot: a collection run, then one with perhaps delays or a fault."""
+    sources = int(rng.choice([2, 3, 3, 3, 3, 4, 4, 5, 5, 6, 8]))
+    labels = int(rng.choice([2, 2, 3, 4, 4, 5, 6, 7, 8, 10, 14, 20]))
+    lifetime = rng.choice([1, 1, 1, 5, 20, 50, 50, 100, 100, 200])
+    run = healthy_run(rng, 2 * instants, sources, labels, draws, lifetime)
+    run = _priced(replace(run, graded=~run.graded), rng)
+    lesson, run = run[:instants], run[instants:]
+    rate = rng.choice([1, 0.1, 0], p=[0.2, 0.05, 0.75])
+    run = replace(run, graded=rng.random(instants) < rate)
+    if lifetime > 1 and rng.random() < 0.2:
+        delays = rng.integers(2, 15, sources) * (rng.random(sources) < 0.7)
+        run = replace(run, delays=tuple(delays.tolist()))
+    if rng.random() < 0.25:
         start = int(rng.uniform(0.2, 0.7) * instants)
         stop = instants if rng.random() < 0.6 else int(rng.uniform(start, instants))
         together = 1 if rng.random() < 0.8 else sources // 2 + 1
         fault = str(rng.choice(FAULTS, p=[0.45, 0.2, 0.1, 0.1, 0.1, 0.05]))
         run = with_fault(run, rng, fault, rng.permutation(sources)[:together], slice(start, stop))
-    return run
+    return lesson, run
+
+
+def _priced(run: Run, rng: np.random.Generator) -> Run:
+    """Better refinements tend to cost more, and on some robots they are experts on call."""
+    accuracy = (run.refined[0].argmax(2) == run.truth[:, None]).mean(0)
+    count, kind = len(accuracy), rng.choice(["equal", "priced", "experts"], p=[0.6, 0.15, 0.25])
+    prices = np.exp(rng.uniform(0, 8) * (accuracy - accuracy.max()) + rng.normal(0, 0.5, count))
+    if kind == "experts":
+        is_free = np.arange(count) < rng.integers(1, count // 2 + 1)
+        prices, run = prices * ~is_free, replace(run, first=run.first * is_free[:, None])
+    return replace(run, prices=(1.0,) * count if kind == "equal" else tuple(prices.tolist()))
 
 
 def healthy_run(
-    rng: np.random.Generator, instants: int, sources: int, labels: int, draws: int = 1
+    rng: np.random.Generator,
+    instants: int,
+    sources: int,
+    labels: int,
+    draws: int = 1,
+    lifetime: float = 1,
 ) -> Run:
-    """With an outcome for every instant."""
-    truth = _truth(rng, instants, labels)
+    """With an outcome for every instant. A label is drawn anew every `lifetime` instants or so."""
+    shares = rng.dirichlet(np.full(labels, rng.choice([2.0, 10.0, 100.0])))
+    stretches = (rng.random(instants) < 1 / lifetime).cumsum()
+    truth = rng.choice(labels, instants + 1, p=shares)[stretches]
+    slow, lasts = rng.uniform(0.6, 0.99), min(lifetime - 1, np.exp(rng.uniform(0.5, 3.5)))
+
+    def noise_of(*shape: int) -> Floats:
+        """Standard normal, with time as the second last axis."""
+        kept, (lasting, quick) = lasts / (lasts + 1), rng.standard_normal((2, *shape))
+        lasting = lfilter([np.sqrt(1 - kept**2)], [1, -kept], lasting, axis=-2)
+        return np.asarray(slow * lasting + np.sqrt(1 - slow**2) * quick)
+
     points = rng.standard_normal((labels, DIMENSIONS))
     twins = rng.random(labels) < rng.uniform(0, 0.5)  # labels that are much like the one before
     points[twins] = np.roll(points, 1, 0)[twins] + 0.4 * points[twins]
-    shared = rng.standard_normal((instants, DIMENSIONS))
-    hardness = np.exp(rng.uniform(0, 0.4) * rng.standard_normal((instants, 1)))
+    shared = noise_of(instants, DIMENSIONS)
+    hardness = np.exp(rng.uniform(0, 0.4) * noise_of(instants, 1))
     surroundings = (rng.random(instants) < rng.choice([0, 0.001, 0.003])).cumsum()
+    if lifetime > 10 and rng.random() < 0.6:
+        surroundings = stretches
     sharing, drift = rng.uniform(0, 0.65), rng.uniform(0, 0.7)
     typical = rng.uniform(0.3, 0.85)
     # Refining is mostly worth much, and on some robots nothing or less than nothing.
@@ -103,7 +149,7 @@ def healthy_run(
         bias = (
             drift * rng.standard_normal((surroundings[-1] + 1, *points.shape))[surroundings, truth]
         )
-        own = rng.standard_normal(shared.shape)
+        own = noise_of(*shared.shape)
         noise = hardness * (sharing * shared + np.sqrt(1 - sharing**2) * own) + bias
         skill = float(np.clip(typical + rng.normal(0, 0.12), 0.05, 0.97))
         first[:, source] = _opinions(rng, seen, truth, noise[None], skill)[0]
@@ -111,7 +157,7 @@ def healthy_run(
         gain = typical_gain + rng.normal(0, 0.2) if rng.random() < 0.9 else rng.uniform(-0.6, 0.1)
         kept = rng.uniform(0.1, 0.7) if gain > 0.15 else rng.uniform(0.5, 1)
         seen = seen + rng.uniform(0, 0.7) * np.sqrt(1 - kept) * rng.standard_normal(points.shape)
-        fresh = hardness * rng.standard_normal((draws, *shared.shape))
+        fresh = hardness * noise_of(draws, *shared.shape)
         noise = kept * (noise - bias) + np.sqrt(1 - kept**2) * fresh + rng.uniform(0.7, 1.6) * bias
         better = float(np.clip(skill + gain * (1 - skill), 0.02, 0.995))
         refined[:, :, source] = _opinions(rng, seen, truth, noise, better)
@@ -144,14 +190,6 @@ def with_fault(
             failed = np.zeros_like(own)
         looks[:, when, source] = failed[:, when]
     return replace(run, first=looks[0], refined=looks[1:])
-
-
-def _truth(rng: np.random.Generator, instants: int, labels: int) -> Integers:
-    """Some labels are commoner than others, and some worlds persist from instant to instant."""
-    shares = rng.dirichlet(np.full(labels, rng.choice([2.0, 10.0, 100.0])))
-    changes = rng.random(instants) < rng.choice([1, 1, 1, 0.2, 0.03])
-    truth: Integers = rng.choice(labels, instants + 1, p=shares)[changes.cumsum()]
-    return truth
 
 
 def _opinions(

@@ -20,7 +20,7 @@ from mpdf_ros.core import events
 from mpdf_ros.core.arbiter import Arbiter
 from mpdf_ros.core.driving import drive
 from mpdf_ros.core.effects import Decision
-from mpdf_ros.core.views import FEATURE_VERSION, FEATURES
+from mpdf_ros.core.views import FEATURE_COUNTS, FEATURE_VERSION, FEATURES
 from mpdf_ros.errors import InputError
 from mpdf_ros.nodes.agent import spoken_for
 from mpdf_ros.nodes.agent_link import QOS
@@ -160,7 +160,7 @@ def test_a_managed_agent_answers_only_sound_asks_and_only_while_active(graph, ro
 
     def ask(stamp_ns, **changes):
         fields = {"feature_version": FEATURE_VERSION, "rows": 3, "row": 1, **changes}
-        flat = views.ravel().tolist()
+        flat = views[:, : FEATURE_COUNTS.get(fields["feature_version"])].ravel().tolist()
         asks.publish(AgentAsk(source="a", stamp_ns=stamp_ns, views=flat, **fields))
 
     def is_answered(stamp_ns):
@@ -178,7 +178,9 @@ def test_a_managed_agent_answers_only_sound_asks_and_only_while_active(graph, ro
     ask(2, rows=2)
     ask(2, row=3)
     wait_until(lambda: is_answered(3))
-    assert {answer.stamp_ns for answer in answers} == {1, 3}
+    ask(4, feature_version=1)  # as the first release's arbiter does
+    wait_until(lambda: answers[-1].stamp_ns == 4)
+    assert {answer.stamp_ns for answer in answers} == {1, 3, 4}
     agent.wait_for(f"the arbiter has feature version {FEATURE_VERSION + 1}")
     agent.wait_for("the views do not have the shape")
     reported(robot, "a", "no arbiter listens on /rover/door/", policy_provider="cpu")

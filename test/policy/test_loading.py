@@ -26,5 +26,5 @@ def test_broken_policy_is_refused_at_load(tmp_path, content, message):
 
 
 def test_misspelt_rule_names_the_rules():
-    with pytest.raises(InputError, match="gate, cascade and always"):
+    with pytest.raises(InputError, match="gate, cascade, periodic and always"):
         load_policy("casade")

@@ -47,10 +47,6 @@ def graded(run, where=True):
     return replace(run, graded=np.broadcast_to(where, run.truth.shape))
 
 
-def part(run, rows):
-    return Run(run.truth[rows], run.first[rows], run.refined[:, rows], run.graded[rows])
-
-
 def config_for(run, settings):
     return with_changes(run.config(), {"deliberation.refine_budget": 0, **(settings or {})})
 
@@ -58,7 +54,7 @@ def config_for(run, settings):
 def drive_through(run, settings=None, after=None):
     """The arbiter and its decisions. It starts from the state of the arbiter that it is `after`."""
     config = config_for(run, settings)
-    arbiter = Arbiter(config, load_policy())
+    arbiter = Arbiter(config, load_policy(config.deliberation.policy))
     if after:
         copy_into(arbiter.arrays(), after.arrays())
     happened = drive(arbiter, run.events(config))
@@ -75,7 +71,7 @@ def accuracy(run, settings=None, after=None):
 
 
 def taught_by_answers(run, count=50, settings=None, wrong=0.0):
-    """The arbiter and the verdicts. A share of the answers is `wrong`."""
+    """The arbiter and the findings. A share of the answers is `wrong`."""
     config = with_changes(config_for(run, settings), {"deliberation.refine_budget": 1})
     moments = choose(Taker(config, {}).takes(run.events(config)), config, count)
     instants = np.array([moment.stamp_ns // PERIOD_NS for moment in moments])

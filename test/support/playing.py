@@ -28,11 +28,11 @@ def recorded_run(name):
     sources = {source: place for place, source in enumerate(config.sources)}
     looks = np.zeros((2, len(rows), len(sources), len(config.labels)))
     for _, event in bag_events(folder / "bag", config):
-        if isinstance(event, Opinion | Refinement):
+        if isinstance(event, Opinion | Refinement) and event.probabilities is not None:
             place = int(isinstance(event, Refinement)), instants[event.stamp_ns]
             looks[(*place, sources[event.source])] = event.probabilities
     truth = np.array([config.labels.index(row["label"]) for row in rows])
-    return Run(truth, looks[0], looks[1:], np.ones(len(rows), bool))
+    return Run(truth, looks[0], looks[1:], np.ones(len(rows), bool), tuple(config.prices))
 
 
 @dataclass(frozen=True)

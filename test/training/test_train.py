@@ -18,9 +18,11 @@ from mpdf_ros.policy import SHIPPED, load_policy  # noqa: E402
 from mpdf_ros.training import export, optimise  # noqa: E402
 from mpdf_ros.training.fine_tuning import Judgement  # noqa: E402
 from mpdf_ros.training.network import PolicyNetwork  # noqa: E402
+from support.paths import ROOT  # noqa: E402
 
 pytestmark = pytest.mark.training
 
+SAMPLES = ROOT / "test" / "samples"
 SMALL = ["--robots", 3, "--instants", 60, "--epochs", 3, "--jobs", 1]
 VIEWS = np.random.default_rng(0).random((5, len(FEATURES)))
 
@@ -69,7 +71,7 @@ def test_interrupted_run_resumes_and_ends_like_a_whole_one(trained, tmp_path, mo
 def test_soft_rank_reaches_the_optimum_of_its_trust_region():
     torch.manual_seed(0)
     network, views = PolicyNetwork(beta=0.5), torch.tensor(VIEWS[None]).float()
-    views[..., [COLUMN["voting"], COLUMN["may_refine"]]] = 1
+    views[..., [COLUMN["voting"], COLUMN["reach"]]] = 1
     views[..., COLUMN["lead"]] = 0.5
     network.start_from_reference()
     reference = network.reference(views).softmax(-1)
@@ -88,9 +90,12 @@ def test_soft_rank_reaches_the_optimum_of_its_trust_region():
     assert torch.equal(network.reference(views).softmax(-1), reference)
 
 
-def test_shipped_policy_is_the_same_in_torch():
-    in_torch = export.TorchPolicy(export.load_network(SHIPPED))
-    assert in_torch.scores(VIEWS) == pytest.approx(load_policy().scores(VIEWS), abs=1e-4)
+@pytest.mark.parametrize("path", [SHIPPED, SAMPLES / "version_1.onnx", SAMPLES / "version_2.onnx"])
+def test_policy_of_any_version_is_the_same_in_torch(path):
+    views = VIEWS.copy()
+    views[:, COLUMN["reach"]] = views[:, COLUMN["may_refine"]]
+    in_torch = export.TorchPolicy(export.load_network(path))
+    assert in_torch.scores(views) == pytest.approx(load_policy(str(path)).scores(views), abs=1e-4)
 
 
 def test_export_fails_when_onnx_and_torch_disagree():

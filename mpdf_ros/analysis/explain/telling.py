@@ -42,6 +42,8 @@ def _headline(incident: Incident) -> str:
     kind, _, detail = decision.reason.partition(": ")
     if kind == "veto":
         return f"{at} the arbiter decided {decision.label}, on a veto from {detail}."
+    if kind == "late_warning":
+        return f"{at} the arbiter decided {decision.label}, on a late answer from {detail}."
     if decision.status == "operator":
         return f"{at} the arbiter followed the operator, who said {decision.label}."
     if decision.status == "decided":
@@ -57,6 +59,12 @@ def _opinions(incident: Incident) -> Iterator[str]:
     case, count = incident.record.case, len(incident.sources)
     for i, source in enumerate(incident.sources):
         health = "" if source.state == "ok" else f" It was {source.state}: {source.reason}."
+        if i in incident.config.on_call:
+            was_asked = source.name in incident.record.decision.refined
+            silent = "did not answer in time" if was_asked else "was not asked"
+            said = f"said {_said(incident, count + i)}" if case.heard[count + i] else silent
+            yield f"{source.name}, on call, {said}.{health}"
+            continue
         if not case.heard[i]:
             yield f"{source.name} had no opinion.{health}"
             continue
@@ -80,7 +88,7 @@ def _rounds(incident: Incident) -> Iterator[str]:
         yield "Nothing: there was no case to settle."
         return
     for number, step in enumerate(record.rounds, 1):
-        present = step.voting[: len(names)]
+        present = step.voting[: len(names)] | (step.actions == Action.REFINE)
         deeds = [
             f"{listed(names[doing].tolist())} {verb}"
             for action, verb in zip(Action, ("persisted", "refined", "conceded"), strict=True)
@@ -93,6 +101,10 @@ def _rounds(incident: Incident) -> Iterator[str]:
     for i, name in enumerate(names):
         if name in record.decision.refined and not record.case.heard[len(names) + i]:
             yield f"The refinement of {name} did not come in time."
+    if incident.config.is_priced and (asked := record.decision.refined):
+        prices = dict(zip(incident.config.sources, incident.config.prices, strict=True))
+        each = listed([f"{prices[name]:g} for {name}" for name in asked])
+        yield f"Refining cost {each}."
     yield f"The vote ended at {_standing(incident, np.array(record.decision.probabilities))}."
 
 

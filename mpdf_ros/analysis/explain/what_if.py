@@ -25,7 +25,8 @@ class WhatIf:
         self._vote = np.array(self._record.decision.probabilities)
         self._winner = self._costs.choose(self._vote)
         self._count = len(self._names)
-        self._voters: list[int] = np.flatnonzero(self._record.voting[: self._count]).tolist()
+        voting = self._record.voting.reshape(2, -1).any(0)
+        self._voters: list[int] = np.flatnonzero(voting).tolist()
 
     def sentences(self) -> list[str]:
         rules = list(self._rules())
@@ -41,6 +42,8 @@ class WhatIf:
         vote = f"the vote's answer, {self._answer(self._vote)}" if self._voters else "no answer"
         if kind == "veto":
             yield f"Without the veto of {detail}: {vote}."
+        elif kind == "late_warning":
+            yield f"Without the late answer of {detail}: {vote}."
         elif kind == "operator":
             yield f"Without the operator: {vote}."
         elif kind == "missing":
@@ -75,7 +78,7 @@ class WhatIf:
             yield f"Had {listed(conceded)} not conceded: {self._answer(vote)}."
         for source, opinion in self._incident.refinements.items():
             channel = count + source
-            if voting[source] and not voting[channel]:
+            if (voting[source] or source in self._incident.config.on_call) and not voting[channel]:
                 heard = voting | (np.arange(2 * count) == channel)
                 vote = self._revote(case.with_opinion(channel, opinion), heard)
                 if self._differs(vote):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mpdf_ros.analysis import estimates
+from mpdf_ros.analysis import estimates, supply
 from mpdf_ros.analysis.audit import Answers, channel_answers, vote_answers
 from mpdf_ros.analysis.estimates import Estimate
 from mpdf_ros.analysis.history import NONE, History
@@ -113,7 +113,9 @@ def _error_curve(name: str, confidence: Floats, right: Flags, colour: str, width
 
 
 def _compute(history: History, sweep: Sweep) -> Fusion:
-    points = sweep.points
+    points, (key, own, _) = sweep.points, supply.budget_of(history.config)
+    is_priced, key = history.config.is_priced, key.removeprefix("deliberation.")
+    spent = "cost %{x:.3g}" if is_priced else "refined %{x:.1%}"
     found = [point.accuracy for point in points]
     line = {
         "name": "at other budgets",
@@ -123,16 +125,23 @@ def _compute(history: History, sweep: Sweep) -> Fusion:
         "error_y": {**_whiskers(found), "color": PALE},
         "mode": "lines+markers",
         "line": {"color": BLUE},
-        "hovertemplate": "refine_budget %{customdata}<br>refined %{x:.1%}, right %{y:.1%}",
+        "hovertemplate": f"{key} %{{customdata}}<br>{spent}, right %{{y:.1%}}",
     }
-    own = history.config.deliberation.refine_budget
     marks = [_this_run(p.compute, p.accuracy.value) for p in points if p.budget == own]
-    layout = {"xaxis": _axis("opinions refined"), "yaxis": _axis("accuracy of the vote")}
+    across = _axis("cost for each case") | {"tickformat": ".3~g"}
+    layout = {
+        "xaxis": across if is_priced else _axis("opinions refined"),
+        "yaxis": _axis("accuracy of the vote"),
+    }
     part = "run" if sweep.decisions >= len(history) else f"first {sweep.decisions:,} decisions"
     budgets = ", ".join(f"{point.budget:g}" for point in points)
-    caption = f"The {part}, at the refine budgets {budgets}. Agents may leave some of it unspent."
+    caption = f"The {part}, with {key} at {budgets}. Agents may leave some of it unspent."
     caption += f" But {sweep.shortage}." if sweep.shortage else ""
-    return Fusion("Accuracy against compute", caption, {"data": [line, *marks], "layout": layout})
+    return Fusion(
+        f"Accuracy against {'cost' if is_priced else 'compute'}",
+        caption,
+        {"data": [line, *marks], "layout": layout},
+    )
 
 
 def _credit(history: History) -> Fusion:

@@ -38,7 +38,7 @@ function opinions(row) {
     if (run.said[s][row] === NONE) table.append(tableRow("td", name, faint("no opinion"), "", ""));
     else add(name, s);
     if (run.said[sourceCount + s][row] !== NONE) add(faint("↳ refined"), sourceCount + s);
-    else if (run.asked[s][row]) table.append(tableRow("td", faint("↳ refined"), faint("did not come"), "", ""));
+    else if (run.asked[s][row]) table.append(tableRow("td", faint("↳ refined"), faint("not in time"), "", ""));
   });
   return table;
 }

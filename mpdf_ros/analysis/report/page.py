@@ -17,7 +17,7 @@ from mpdf_ros.analysis.metrics import METRICS
 from mpdf_ros.analysis.report import charts, columns
 from mpdf_ros.analysis.report.charts import Fusion
 from mpdf_ros.analysis.report.sweep import Sweep
-from mpdf_ros.analysis.text import clock, percent
+from mpdf_ros.analysis.text import clock
 from mpdf_ros.config import config_hash
 from mpdf_ros.storage.atomic import replacing
 
@@ -85,7 +85,7 @@ def write_page(
 
 def _headlines(history: History) -> list[dict[str, Any]]:
     return [
-        {"name": metric.name, "value": percent(value), "meaning": metric.meaning}
+        {"name": metric.name, "value": metric.text(value), "meaning": metric.meaning}
         for metric in METRICS.values()
         if (value := metric.value(history)) is not None
     ]

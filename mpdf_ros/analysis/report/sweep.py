@@ -1,4 +1,4 @@
-"""Accuracy against compute: the start of the recording, replayed at several refine budgets."""
+"""Accuracy against compute: the start of the recording, replayed at several budgets."""
 
 from dataclasses import dataclass
 from itertools import islice
@@ -10,6 +10,7 @@ from mpdf_ros.analysis.metrics import METRICS, vote_accuracy
 from mpdf_ros.analysis.playback import Playback
 
 BUDGETS = (0.0, 0.1, 0.25, 1.0)
+"""In shares of what would buy everything."""
 MOST_EVENTS = 20_000
 """So that the sweep takes no longer for a day's recording than for five minutes."""
 
@@ -18,6 +19,7 @@ MOST_EVENTS = 20_000
 class Point:
     budget: float
     compute: float
+    """Or the cost, where refinements have prices."""
     accuracy: Estimate
 
 
@@ -35,16 +37,15 @@ def sweep_budgets(playback: Playback, history: History) -> Sweep:
         return Sweep()
     playback = playback.quiet()
     events = list(islice(playback.events(), MOST_EVENTS))
-    own = config.deliberation.refine_budget
-    runs = {
-        budget: playback.changed({"deliberation.refine_budget": budget}).history(events)
-        for budget in BUDGETS
-        if budget != own
-    }
+    key, own, whole = supply.budget_of(config)
+    budgets = {float(f"{share * whole:.3g}") for share in BUDGETS} - {own}
+    runs = {budget: playback.changed({key: budget}).history(events) for budget in budgets}
     decisions = min(map(len, runs.values()))
     runs[own] = history.where(slice(decisions))
     points = [
-        Point(budget, METRICS["compute"].value(run) or 0.0, accuracy)
+        Point(
+            budget, METRICS["cost" if config.is_priced else "compute"].value(run) or 0.0, accuracy
+        )
         for budget, run in sorted(runs.items())
         if (accuracy := vote_accuracy(run))
     ]

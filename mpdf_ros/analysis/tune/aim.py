@@ -9,14 +9,15 @@ from mpdf_ros.analysis.metrics import METRICS
 from mpdf_ros.config.section import suggest
 from mpdf_ros.errors import InputError
 
-Counts = Mapping[str, tuple[int, int]]
-"""For each metric, how often it happened, and out of how many."""
+Counts = Mapping[str, tuple[float, int]]
+"""For each metric, its sum, and over how many occasions."""
 
 CAUTION_Z = 1.645
 """A limit must be met with this many standard errors to spare, or the luckiest trial would win."""
 USUAL_COVERAGE = 0.8
 """Never deciding makes no errors and needs no compute. So this much is kept, if limits allow."""
 OVER_A_LIMIT, SHORT_OF_COVERAGE = 100, 10
+SPENDING = ("cost", "compute")
 EXAMPLE = 'write it like "error under 2%, least compute"'
 
 _LIMIT = re.compile(
@@ -41,7 +42,9 @@ class Aim:
         return not {"coverage", "accuracy"} & {*self.limits, self.goal}
 
     def limit_text(self, name: str) -> str:
-        return f"{'over' if METRICS[name].more_is_better else 'under'} {100 * self.limits[name]:g}%"
+        metric, limit = METRICS[name], self.limits[name]
+        number = f"{100 * limit:g}%" if metric.is_share else f"{limit:g}"
+        return f"{'over' if metric.more_is_better else 'under'} {number}"
 
     def excess(self, name: str, value: float) -> float:
         """How far a value is on the wrong side of its limit."""
@@ -54,7 +57,7 @@ class Aim:
         values = {name: share_of(counts, name) for name in counts}
         if self.guards_coverage and values["coverage"] < USUAL_COVERAGE:
             return SHORT_OF_COVERAGE + 1 - values["coverage"]
-        ties = (1 - values["accuracy"]) / 100 + values["compute"] / 1000
+        ties = (1 - values["accuracy"]) / 100 + _spending(values) / 1000
         return _badness(self.goal, values[self.goal]) + ties
 
 
@@ -69,8 +72,14 @@ def parse_aim(text: str) -> Aim:
     for clause in re.split(r",(?!\d)|;|\b(?:and|with|then)\b", " ".join(text.lower().split())):
         if limit := _LIMIT.fullmatch(clause.strip()):
             name = _metric(limit["metric"], more=not limit["under"])
-            limits[name] = float(limit["number"].replace(",", ".")) / 100
-            if not limit["percent"] or not 0 < limits[name] < 1:
+            number = float(limit["number"].replace(",", "."))
+            limits[name] = number / 100 if METRICS[name].is_share else number
+            if not METRICS[name].is_share:
+                if limit["percent"]:
+                    raise InputError(
+                        f"--aim: give the limit on {name} with no %, as refine.cost is"
+                    )
+            elif not limit["percent"] or not 0 < limits[name] < 1:
                 raise InputError(f"--aim: give the limit on {name} with a %, between 0% and 100%")
         elif goal := _GOAL.fullmatch(clause.strip()):
             goals.append(_metric(goal["metric"], more=not goal["least"]))
@@ -91,11 +100,18 @@ def _metric(word: str, more: bool) -> str:
 
 
 def _badness(name: str, value: float) -> float:
+    """From 0 to 1."""
+    if not METRICS[name].is_share:
+        return value / (1 + value)
     return 1 - value if METRICS[name].more_is_better else value
 
 
+def _spending(values: Mapping[str, float]) -> float:
+    return _badness("cost", values.get("cost", 0)) or values["compute"]
+
+
 def _cautious(counts: Counts, name: str) -> float:
-    if name == "compute":  # the budget holds it, whatever the luck
+    if name in SPENDING:  # the budget holds it, whatever the luck
         return share_of(counts, name)
     low, high = wilson(*counts[name], CAUTION_Z)
     return low if METRICS[name].more_is_better else high

@@ -135,7 +135,7 @@ def split(tuned_on: Sequence[Playback], judged_on: Sequence[Playback], share: fl
 def count(histories: Sequence[History]) -> Counts:
     trials = {name: [metric.trials(h) for h in histories] for name, metric in METRICS.items()}
     return {
-        name: (sum(int(part.sum()) for part in parts), sum(map(len, parts)))
+        name: (sum(part.sum().item() for part in parts), sum(map(len, parts)))
         for name, parts in trials.items()
     }
 

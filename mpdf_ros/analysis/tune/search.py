@@ -14,14 +14,15 @@ from optuna.storages.journal import JournalFileBackend
 from optuna.trial import TrialState
 from sqlalchemy.exc import SQLAlchemyError
 
+from mpdf_ros.analysis.supply import BY_COST, BY_COUNT
 from mpdf_ros.analysis.tune.bench import Bench, Result
-from mpdf_ros.analysis.tune.space import BUDGET, Space
+from mpdf_ros.analysis.tune.space import Space
 from mpdf_ros.analysis.tune.workers import Interrupts, workers
 from mpdf_ros.errors import InputError
 
 SUFFIX = ".study"
 FIRST_BUDGETS = (1.0, 0.0, 0.25, 0.5, 0.1)
-"""Tried first, so that the whole trade-off shows wherever the search then goes."""
+"""Shares of the range that are tried first, so that the whole trade-off shows."""
 
 
 class Search:
@@ -42,10 +43,9 @@ class Search:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
             self._study.sampler = optuna.samplers.TPESampler(seed=earlier, constant_liar=True)
-        budgets = space[BUDGET].values if BUDGET in space and not earlier else ()
-        for budget in FIRST_BUDGETS:
-            if budget in budgets:
-                self._study.enqueue_trial({BUDGET: budgets.index(budget)})
+        for key in {BY_COUNT, BY_COST} & space.keys() if not earlier else ():
+            for share in FIRST_BUDGETS:
+                self._study.enqueue_trial({key: round(share * (len(space[key].values) - 1))})
 
     def results(self) -> list[Result]:
         """Of every finished trial, whoever ran it."""

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from mpdf_ros.analysis.supply import budget_of
 from mpdf_ros.config import Config, parse_overrides, with_changes
 from mpdf_ros.errors import InputError
 
-BUDGET = "deliberation.refine_budget"
 THRESHOLD = "abstention.min_confidence"
 STEPS = 100
 NOT_SEARCHABLE = ("labels", "safe_label", "outcomes")
@@ -29,7 +29,8 @@ def build_space(config: Config, searches: Iterable[str], pinned: Collection[str]
     """`searches` are the words of `--search`. A `pinned` key keeps its value."""
     space: Space = {}
     if any(source.refine for source in config.sources.values()):
-        space[BUDGET] = _range(config, BUDGET, 0.0, 1.0)
+        key, _, whole = budget_of(config)
+        space[key] = _range(config, key, 0.0, whole)
     if len(config.sources) > 1:
         space["deliberation.concede"] = Setting((True, False), ordered=False)
     if (max_error := config.abstention.max_error) not in (None, 1):

@@ -13,10 +13,11 @@ from mpdf_ros.analysis import estimates
 from mpdf_ros.analysis.audit import LEAST_OUTCOMES
 from mpdf_ros.analysis.history import History
 from mpdf_ros.analysis.metrics import METRICS
-from mpdf_ros.analysis.text import counted, listed, percent, ranged, say, say_points, say_table
+from mpdf_ros.analysis.text import counted, listed, percent, say, say_points, say_table
 from mpdf_ros.analysis.tune.aim import (
     OVER_A_LIMIT,
     SHORT_OF_COVERAGE,
+    SPENDING,
     USUAL_COVERAGE,
     Aim,
     share_of,
@@ -72,8 +73,8 @@ def _judge(console: Console, bench: Bench, before: Sequence[History], best: Resu
     rows = (
         (
             name,
-            ranged(old[name]),
-            ranged(new[name]),
+            METRICS[name].ranged(old[name]),
+            METRICS[name].ranged(new[name]),
             aim.limit_text(name) if name in aim.limits else "",
         )
         for name in METRICS
@@ -95,6 +96,8 @@ def _check_measurable(aim: Aim, held_out: Sequence[History]) -> None:
         )
     if "misses" in (*aim.limits, aim.goal) and not counts["misses"][1]:
         raise InputError("--aim: 'misses' needs a safe_label, and outcomes that name it")
+    if "cost" in (*aim.limits, aim.goal) and not counts["cost"][1]:
+        raise InputError("--aim: 'cost' needs deliberation.cost_budget, or a refine.cost")
 
 
 def _study_name(bench: Bench, space: Space) -> str:
@@ -103,7 +106,13 @@ def _study_name(bench: Bench, space: Space) -> str:
     learned = playback.state_path.read_bytes() if playback.state_path else b""
     setup = (
         *(__version__, config_hash(playback.config), playback.policy.digest, playback.learning),
-        *(str(bench.aim), bench.finds_threshold, space, [part.digest for part in bench.parts]),
+        *(
+            str(bench.aim),
+            [*METRICS],
+            bench.finds_threshold,
+            space,
+            [part.digest for part in bench.parts],
+        ),
     )
     return "mpdf-" + hashlib.sha256(repr(setup).encode() + learned).hexdigest()[:16]
 
@@ -116,10 +125,10 @@ def _print_trade_off(console: Console, aim: Aim, results: list[Result], best: Re
     rows = (
         (
             "*" if result is best else "",
-            *(percent(share_of(result.counts, name)) for name in names),
+            *(METRICS[name].text(share_of(result.counts, name)) for name in names),
             *map(_shown, result.changes.values()),
         )
-        for result in sorted(shown, key=lambda result: share_of(result.counts, "compute"))
+        for result in sorted(shown, key=_spent)
     )
     settings = (
         key.removeprefix("deliberation.").removeprefix("abstention.") for key in best.changes
@@ -130,7 +139,7 @@ def _print_trade_off(console: Console, aim: Aim, results: list[Result], best: Re
 def _print_thresholds(console: Console, best: Result) -> None:
     if best.other_thresholds:
         say(console, "Other thresholds, with the marked settings", heading=True)
-        names = [name for name in METRICS if name != "compute" and best.counts[name][1]]
+        names = [name for name in METRICS if name not in SPENDING and best.counts[name][1]]
         rows = (
             ("", *(percent(share_of(counts, name)) for name in names), str(threshold))
             for threshold, counts in best.other_thresholds
@@ -144,11 +153,9 @@ def _front(aim: Aim, results: list[Result]) -> Iterator[Result]:
     Where the goal is compute itself, better means nearer the limits, or else more accurate.
     """
     least = (np.inf, np.inf)
-    for result in sorted(
-        results, key=lambda result: (share_of(result.counts, "compute"), result.loss)
-    ):
+    for result in sorted(results, key=lambda result: (_spent(result), result.loss)):
         badness = (result.loss, 0.0)
-        if aim.goal == "compute":
+        if aim.goal in SPENDING:
             badness = (max(result.loss, OVER_A_LIMIT), -share_of(result.counts, "accuracy"))
         if badness < least:
             least = badness
@@ -156,10 +163,11 @@ def _front(aim: Aim, results: list[Result]) -> Iterator[Result]:
 
 
 def _figures(histories: Sequence[History]) -> Figures:
-    return {
-        name: estimates.share(np.concatenate([metric.trials(history) for history in histories]))
-        for name, metric in METRICS.items()
-    }
+    return {name: metric.estimate(*histories) for name, metric in METRICS.items()}
+
+
+def _spent(result: Result) -> list[float]:
+    return [share_of(result.counts, name) for name in SPENDING]
 
 
 def _verdict(aim: Aim, figures: Figures) -> tuple[bool, str]:
@@ -167,7 +175,7 @@ def _verdict(aim: Aim, figures: Figures) -> tuple[bool, str]:
     missed, failed = [], []
     for name in aim.limits:
         if (found := figures[name]) is None:
-            failed += [name] * (name != "compute")
+            failed += [name] * (name not in SPENDING)
         elif aim.excess(name, found.low) and aim.excess(name, found.high):
             failed.append(name)
         elif aim.excess(name, found.value):

@@ -99,6 +99,8 @@ LEAST_DISTANCE = 0.01
 
 # fitted.py
 MOST_FITTED_LABELS = 100
+KNOTS = 5
+"""Of each channel's curve of confidence."""
 CONTRADICTED, MOST_CREDIT = -8.0, 8.0
 """Bounds on the lead of what was fitted over the untaught vote. Below the first it is set aside."""
 
@@ -137,6 +139,7 @@ HYSTERESIS = 0.3
 FORGET_PERSISTENCE, USUAL_COVARIANCE = 0.001, 0.02
 """It forgets more slowly while the sources vary together less than this, for each opinion."""
 FAR_LAG, MOST_STAY = 8, 0.85
+CARRY_LAG = FAR_LAG / 2
 PERSISTENCE_PRIOR = 2.0
 """Imagined evidence that the world does not persist, in units of summed covariance."""
 NOISE_RATIO, CERTAIN_RATIO = 0.25, 0.9

@@ -41,6 +41,9 @@ class Drift:
         """Whether this run has shown every source to be as it was."""
         return bool(max(self._doubt.tolist()) < DOUBTED_AT)
 
+    def confirm(self) -> None:
+        self._doubt[:] = 0
+
     def observe(self, stretch: Stretch, is_graded: bool) -> None:
         """A stretch that `is_graded` becomes part of what was taught."""
         pairs = stretch.fresh[1:] & stretch.heard[:-1]

@@ -167,12 +167,13 @@ class LearnedVote:
             self.warnings.learn(lesson.opinions, softmax(shares @ own), truth, lesson.serial)
         if grade.selective:
             return
+        fitted = self.fitted.logits(shares, base)
         if base is not own:
-            ours, theirs = (softmax(shares @ e).item(truth) + 1e-9 for e in (base, own))
+            ours, theirs = (softmax(x).item(truth) + 1e-9 for x in (fitted, shares @ own))
             lead = min(max(np.log(ours / theirs), -MOST_SURPRISE), MOST_SURPRISE)
             self.fitted.judge(lesson.stretches * lead)
         if lesson.last_vote is not None and now.stay:
-            present = blend((shares @ base)[0, 0], logits[0], self._trust.each)
+            present = blend(fitted[0, 0], logits[0], self._trust.each)
             refined = lesson.voting[self._sources :].max()
             self.memory.learn(present, refined, lesson.last_vote, now.stay, target[0])
 

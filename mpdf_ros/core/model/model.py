@@ -61,7 +61,7 @@ class Model:
         self._existence, self._has_memory = existence, config.vote.memory
         self._margin = Margin(2 * self._sources)
         self._monitor = Monitor(config, in_sequence=not existence)
-        self._persistence = Persistence(self._sources, len(config.labels))
+        self._persistence = Persistence(self._sources, len(config.labels), config.on_call)
         self.drift = Drift(self._sources)
         self.stretches = np.zeros(1)
         """How many separate stretches have had an answer or an outcome, up to a few dozen."""
@@ -180,6 +180,10 @@ class Model:
         """Whether a subject's last vote counts in its next."""
         learned = not isinstance(self._vote, SimpleVote)
         return learned and self._has_memory and self.setting.stay > 0
+
+    def carried(self, cases: float) -> float:
+        """How much of what was true so many cases ago still is, as far as memory goes."""
+        return self._persistence.carried(cases) if self.remembers else 0.0
 
     def arrays(self) -> dict[str, Learned]:
         self._setting = None  # the caller may write into them

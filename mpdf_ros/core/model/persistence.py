@@ -4,6 +4,7 @@ import numpy as np
 
 from mpdf_ros.core.arrays import Flags, Learned
 from mpdf_ros.core.model.constants import (
+    CARRY_LAG,
     CERTAIN_RATIO,
     EARLY_COUNT,
     EARLY_NOISE,
@@ -26,9 +27,10 @@ class Persistence:
     matters only where there is no other source. While nothing happens, nothing is forgotten.
     """
 
-    def __init__(self, sources: int, labels: int) -> None:
+    def __init__(self, sources: int, labels: int, on_call: frozenset[int]) -> None:
         self._pairs = 1 - (1 - SELF_COVARIANCE) * np.eye(sources)
-        self._pairs /= self._pairs.mean()
+        speaking = [source for source in range(sources) if source not in on_call] or [0]
+        self._pairs /= self._pairs[speaking][:, speaking].mean()
         self._sums = np.zeros((sources, labels))
         self._counts = np.zeros((sources, 1))
         self._covariances = np.zeros((2, 2))
@@ -44,6 +46,9 @@ class Persistence:
     def stay(self) -> float:
         """How much of the present is left after half of `FAR_LAG` cases. Memory goes by this."""
         return (self._found or self._estimate())[1]
+
+    def carried(self, cases: float) -> float:
+        return float(self.stay ** (cases / CARRY_LAG))
 
     def observe(self, stretch: Stretch, sound: Flags) -> None:
         self._found, counted = None, (stretch.heard & sound)[..., None]

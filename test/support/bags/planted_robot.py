@@ -5,7 +5,7 @@ The third repeats the second. The vote and the policy are simple ones, which are
 """
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -57,6 +57,16 @@ class Robot:
 
     def mpdf(self, command, *arguments):
         return mpdf(command, self.bag, "--config", self.config, *arguments)
+
+
+def with_an_expert(robot, folder):
+    """The same bag, whose refinements now come from an expert on call that costs 2."""
+    text = robot.config.read_text().replace("refine_budget: 0.25", "cost_budget: 0.5")
+    config = folder / "expert.yaml"
+    config.write_text(
+        text.replace("        refine:", "      expert:\n        refine:\n          cost: 2")
+    )
+    return replace(robot, config=config)
 
 
 def mpdf(*arguments):
