@@ -109,6 +109,14 @@ def recorded_shifts():
         yield from zip(opinions.max(2).T, right.T, strict=True)
 
 
+def language_models():
+    """The six models of `exam` as they are, with no shift. The second half is scored."""
+    halves = [recorded_run(f"exam_{n}") for n in (1, 2)]
+    opinions = np.concatenate([run.first + run.refined[0] for run in halves])
+    right = opinions.argmax(2) == np.concatenate([run.truth for run in halves])[:, None]
+    yield from zip(opinions.max(2).T, right.T, strict=True)
+
+
 def simulated_shifts(stated_range, accuracy_after):
     """Five sources that are calibrated, then right with a chance set by what they state."""
     for seed in range(5):
@@ -119,12 +127,12 @@ def simulated_shifts(stated_range, accuracy_after):
 
 
 def errors_after(method, stated, right):
-    """ECE and Brier score after the shift, in percent."""
+    """ECE and Brier score in the second half, which is after the shift, in percent."""
     calibrated = np.empty(len(stated))
     for t, outcome in enumerate(zip(stated.tolist(), right.tolist(), strict=True)):
         calibrated[t] = method.calibrate(outcome[0])
         method.learn(*outcome)
-    calibrated, right = calibrated[BEFORE:], right[BEFORE:]
+    calibrated, right = calibrated[len(right) // 2 :], right[len(right) // 2 :]
     return 100 * calibration_error(calibrated, right), 100 * np.mean((calibrated - right) ** 2)
 
 
@@ -132,6 +140,7 @@ def main():
     targets = Targets("Calibration after a shift")
     shifts = {
         "recorded, a weaker model": recorded_shifts(),
+        "exam's language models": language_models(),
         "overconfident": simulated_shifts((0.5, 1), lambda stated: 0.4 * stated),
         "only a label": simulated_shifts((0.9, 0.9), lambda stated: 0.6 * stated),
         "most wrong when most sure": simulated_shifts((0.35, 1), lambda stated: 1.2 - stated),

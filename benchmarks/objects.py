@@ -84,7 +84,7 @@ class Kitti:
 
     def arbiter(self, changes=None):
         config = load_config(self.folder / "config.yaml", changes)
-        return make_arbiter(config, load_policy(config.deliberation.policy))
+        return make_arbiter(config, load_policy(config.policy))
 
     def run(self, stream, changes=None):
         arbiter, found, refined, notices = self.arbiter(changes), {}, 0, {}

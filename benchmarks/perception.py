@@ -115,7 +115,7 @@ def events(config: Config, shots: list[Shot]) -> Iterator[tuple[int, Event]]:
 
 def deliberate(config: Config, shots: list[Shot]) -> tuple[float, float, float]:
     """Percent right, percent refined, and CPU milliseconds a frame with the arbiter's own."""
-    arbiter, started = Arbiter(config, load_policy(config.deliberation.policy)), time.process_time()
+    arbiter, started = Arbiter(config, load_policy(config.policy)), time.process_time()
     decisions = [d for d in drive(arbiter, events(config, shots)) if isinstance(d, Decision)]
     own_ms = 1000 * (time.process_time() - started) / len(shots)
     pairs = list(zip(decisions, shots, strict=True))

@@ -49,7 +49,7 @@ class Decider:
         self.config = with_changes(config, {**local, **held, **cameras}).model_copy(
             update={"gather": GatherConfig(rate_hz=None, tolerance_ms=0.001)}
         )
-        self._arbiter = Arbiter(self.config, load_policy(config.deliberation.policy))
+        self._arbiter = Arbiter(self.config, load_policy(config.policy))
         self._step_ns = nanoseconds(config.deadline_ms)
         self._stamp_ns = self._now_ns = 0
 
@@ -144,7 +144,7 @@ def decide_recording(
     if settled is None:
         raise InputError(f"{path} is a bag, so it needs a config")
     live = recording.repeats(settled)
-    runs = recording.runs(settled, load_policy(settled.deliberation.policy))
+    runs = recording.runs(settled, load_policy(settled.policy))
     happenings = play(runs, live, recording.warn)
     return (happening for happening in happenings if isinstance(happening, Decision))
 

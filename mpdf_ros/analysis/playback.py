@@ -34,7 +34,7 @@ class Playback:
 
     @property
     def policy(self) -> Policy:
-        return load_policy(self.config.deliberation.policy)
+        return load_policy(self.config.policy)
 
     @property
     def exact(self) -> bool:

@@ -43,7 +43,7 @@ def replay(
     live = recording.repeats(config)
     if live and load_state:
         raise InputError("--load-state: a journal starts from the state that it recorded")
-    (arbiter, stream), *later = recording.runs(config, load_policy(config.deliberation.policy))
+    (arbiter, stream), *later = recording.runs(config, load_policy(config.policy))
     if load_state:
         for note in state.restore(state.read_state(load_state), config, arbiter.arrays()):
             recording.warn(note)

@@ -44,8 +44,7 @@ def train(
     from rich.progress import Progress
 
     from mpdf_ros.cli._opening import config_for, open_recording
-    from mpdf_ros.policy import SHIPPED
-    from mpdf_ros.policy.rules import RULES
+    from mpdf_ros.policy import SHIPPED, file_of
     from mpdf_ros.replay.console import plain_console
     from mpdf_ros.storage.atomic import refuse_overwriting, replacing
     from mpdf_ros.training import fine_tuning, pipeline
@@ -57,14 +56,14 @@ def train(
         config = config_for(recordings[0], config_path, settings)
         if config.objects:
             raise InputError("fine-tuning needs a config with labels; this one is for objects")
-        own = config.deliberation.policy not in ("", *RULES)
-        start = Path(config.deliberation.policy).expanduser() if own else SHIPPED
+        start = file_of(config.policy)
         refuse_overwriting(out, *bags, config_path, truth, start)
         streams = [list(recording.events(config)) for recording in recordings]
         with replacing(out) as file, progress:
             content, verdict = fine_tuning.fine_tune(start, config, streams, recipe, work, progress)
             file.write(content)
-        console.print(verdict.text(start.name if own else "the shipped policy"), soft_wrap=True)
+        name = "the shipped policy" if start == SHIPPED else start.name
+        console.print(verdict.text(name), soft_wrap=True)
     else:
         with replacing(out) as file, progress:
             file.write(pipeline.train(recipe, work, jobs, progress))

@@ -131,8 +131,8 @@ class DeliberationConfig(Section):
     """What agents may do about a contested case."""
 
     policy: str = ""
-    """An ONNX file, or the rule `gate`, `cascade`, `periodic` or `always`. Empty means the shipped
-    policy."""
+    """An ONNX file, `shipped`, or the rule `gate`, `cascade`, `periodic` or `always`. Empty means
+    `cascade` where there is an expert on call, and otherwise the shipped policy."""
     refine_budget: Fraction = 0.25
     """Most refinements per opinion, in the long run: 0 is never, 1 is no limit. With a
     `cost_budget`, it is 1 unless it is set."""
@@ -211,6 +211,11 @@ class Config(Section):
     @property
     def safe_index(self) -> int | None:
         return None if self.safe_label is None else self.labels.index(self.safe_label)
+
+    @property
+    def policy(self) -> str:
+        """Among experts on call, `cascade` was measured to beat the shipped policy."""
+        return self.deliberation.policy or ("cascade" if self.on_call else "")
 
     @property
     def prices(self) -> list[float]:

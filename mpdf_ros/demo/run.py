@@ -83,7 +83,7 @@ def _label_and_teach(console: Console, folder: Path, config: Config, world: Worl
 
 
 def _drive(folder: Path, config: Config, is_taught: bool) -> list[Record]:
-    arbiter = Arbiter(config, load_policy(config.deliberation.policy))
+    arbiter = Arbiter(config, load_policy(config.policy))
     if is_taught:
         state.restore(state.read_state(folder / "robot.state"), config, arbiter.arrays())
     happened: list[object] = []

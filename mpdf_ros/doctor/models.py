@@ -39,13 +39,14 @@ def check_providers() -> Finding:
 
 def check_policy(config: Config | None) -> Iterator[Finding]:
     settings = config.deliberation if config else DeliberationConfig.model_validate({})
+    name = config.policy if config else ""
     views = np.full((len(config.sources) if config else USUAL_AGENTS, len(FEATURES)), 0.5)
 
     def load(execution: ExecutionConfig) -> Run:
-        return partial(load_policy(settings.policy, execution).scores, views)
+        return partial(load_policy(name, execution).scores, views)
 
     try:
-        policy = load_policy(settings.policy, settings.execution)
+        policy = load_policy(name, settings.execution)
     except InputError as error:
         yield Finding("FAIL", "policy", str(error))
         return

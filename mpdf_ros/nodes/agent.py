@@ -41,7 +41,7 @@ class AgentNode(ManagedNode):
             Camera.check_names(self, self._source, self._section)
         if perception and (perception.small or perception.large):
             self.get_logger().info("warming up; TensorRT takes minutes to build a new engine")
-        self._policy = load_policy(config.deliberation.policy, config.deliberation.execution)
+        self._policy = load_policy(config.policy, config.deliberation.execution)
         self._looks = load_looks(config, self._source)
         looks = self._looks.by_name() if self._looks else {}
         models = [model_of(self._policy), *(look.classifier.model for look in looks.values())]

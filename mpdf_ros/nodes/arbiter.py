@@ -46,9 +46,7 @@ class ArbiterNode(ManagedNode):
         self._file = Settings(self)
         config = self._file.load(Config, self._file.path)
         Deciding.check(self, config)
-        core = make_arbiter(
-            config, load_policy(config.deliberation.policy, config.deliberation.execution)
-        )
+        core = make_arbiter(config, load_policy(config.policy, config.deliberation.execution))
         core.status()  # the first report makes numpy import more of itself, which takes a deadline
         if WHY_NOT:
             self.warn(f"the core runs in numpy, as {WHY_NOT}; `mpdf doctor` gives the remedy")

@@ -14,7 +14,7 @@ SHIPPED = Path(__file__).parents[1] / "models" / "policy.onnx"
 
 
 def load_policy(name: str = "", execution: ExecutionConfig | None = None) -> Policy:
-    """The policy that `deliberation.policy` names: a rule, an ONNX file, or the shipped one.
+    """The policy that `Config.policy` names: a rule, an ONNX file, or the shipped one.
 
     An ONNX policy is warm, and on the CPU unless `execution` says otherwise.
     """
@@ -22,7 +22,12 @@ def load_policy(name: str = "", execution: ExecutionConfig | None = None) -> Pol
         return RULES[name]
     from mpdf_ros.policy.onnx_policy import OnnxPolicy
 
-    return OnnxPolicy(Path(name).expanduser() if name else SHIPPED, execution)
+    return OnnxPolicy(file_of(name), execution)
+
+
+def file_of(name: str) -> Path:
+    """The shipped policy's, unless `name` is that of another file."""
+    return SHIPPED if name in ("", "shipped", *RULES) else Path(name).expanduser()
 
 
 def model_of(policy: Policy) -> "Model | None":

@@ -7,6 +7,7 @@ import pytest
 
 from mpdf_ros.config import with_changes
 from mpdf_ros.core.effects import AskRefinement
+from mpdf_ros.policy import load_policy
 from mpdf_ros.training.simulator import PERIOD_NS
 from support.lasting import accuracy, drive_through, lasting_run, taught_by_answers
 from support.scenario import MS, Scene
@@ -50,12 +51,17 @@ def test_cost_budget_alone_is_the_only_limit():
     assert with_changes(config, both).deliberation.refine_budget == 0.1
 
 
-@pytest.mark.parametrize("policy", ["", "gate", "cascade", "periodic", "always"])
+@pytest.mark.parametrize("policy", ["shipped", "gate", "cascade", "periodic", "always"])
 def test_no_policy_spends_more_than_has_been_earned(policy):
     run = shuffled(0, 300, (2.5, 4), (0.3, 3))
     spent = np.cumsum(asked(drive_through(run, costing(0.4, policy))[1], run) @ run.prices)
     assert (spent <= 0.4 * np.arange(1, 301) + 1e-9).all()
     assert spent[-1] > 0.2 * 300
+
+
+def test_default_policy_is_cascade_only_with_an_expert_on_call():
+    configs = shuffled(0, 10, (3,), (1,)).config(), lasting_run(0, 10).config()
+    assert [load_policy(config.policy).name for config in configs] == ["cascade", "policy.onnx"]
 
 
 def test_periodic_asks_each_in_turn_at_even_intervals():
@@ -65,7 +71,7 @@ def test_periodic_asks_each_in_turn_at_even_intervals():
     assert (sources[1:] != sources[:-1]).all()
 
 
-@pytest.mark.parametrize("policy", ["", "cascade"])
+@pytest.mark.parametrize("policy", ["shipped", "cascade"])
 def test_taught_agents_prefer_a_cheap_good_expert_to_a_dear_one_and_a_useless_one(policy):
     experts = (3.5, 3.5, 0.1), (1, 5, 1)
     teacher, findings = taught_by_answers(shuffled(0, 600, *experts), 300)

@@ -91,7 +91,7 @@ def test_local_and_remote_agents_mix_and_decide_alike(graph, robot, tmp_path):
     (segment,) = open_journal(tmp_path / "journal", pytest.fail)
     local = with_changes(segment.header.config, {f"sources.{n}.remote": False for n in "ab"})
     heard = [timed for timed in segment.events() if not isinstance(timed[1], events.Answer)]
-    happened = drive(Arbiter(local, load_policy(local.deliberation.policy)), heard, live=True)
+    happened = drive(Arbiter(local, load_policy(local.policy)), heard, live=True)
     alone, mixed = (
         [replace(d, decided_ns=0, valid_until_ns=0) for d in found if isinstance(d, Decision)]
         for found in (happened, segment.decisions())

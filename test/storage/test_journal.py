@@ -319,3 +319,11 @@ def test_the_sample_of_version_1_still_opens():
     assert segment.header.config.labels == LABELS
     assert [d.stamp_ns for d in segment.decisions()] == [i * 100 * MS for i in range(1, 7)]
     assert [d.stamp_ns for d in replayed(segment)] == [i * 100 * MS for i in range(1, 7)]
+
+
+def test_the_sample_of_version_2_resumes_from_its_checkpoint():
+    (segment,) = open_journal(SAMPLE.with_name("version_2.journal"), pytest.fail)
+    assert segment.restore(POLICY).status()[0].graded > 10
+    stamps = [i * 100 * MS for i in range(19, 37)]
+    assert [d.stamp_ns for d in segment.decisions()] == stamps
+    assert [d.stamp_ns for d in replayed(segment)] == stamps

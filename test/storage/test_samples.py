@@ -1,15 +1,17 @@
-"""What the first release stored must open in this one. Never write these samples again."""
+"""What earlier releases stored must open in this one. Never write these samples again."""
 
 import json
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from mpdf_ros.config import load_config
 from mpdf_ros.core.arbiter import Arbiter
 from mpdf_ros.policy import load_policy
 from mpdf_ros.storage import state
 from mpdf_ros.storage.log import decision_log
+from support.lasting import accuracy, lasting_run
 from support.scenario import Scene
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -33,9 +35,18 @@ def test_saved_state_opens_whole():
     assert [source.graded for source in arbiter.status()] == [100, 100]
 
 
-def test_policy_still_deliberates():
+def test_taught_state_of_version_2_still_knows_that_two_sources_swap_labels():
+    run = lasting_run(1, 300, 3, stays=(20, 80))
+    run.first[:, :2] = run.first[:, :2][..., [1, 0, 2]]
+    arbiter, saved = Arbiter(run.config(), load_policy()), SAMPLES / "version_2.state"
+    assert state.restore(state.read_state(saved), run.config(), arbiter.arrays()) == []
+    assert accuracy(run, after=arbiter) > 90 > 60 > accuracy(run)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_policy_still_deliberates(version):
     settings = {"sources.camera.refine.topic": "/refined", "deliberation.refine_budget": 1}
-    scene = Scene(settings, policy=load_policy(str(SAMPLES / "version_1.onnx")))
+    scene = Scene(settings, policy=load_policy(str(SAMPLES / f"version_{version}.onnx")))
     scene.say(0, camera=(0.6, 0.4), lidar=(0.4, 0.6), sonar=(0.5, 0.5))
     assert scene.until(100).at(0).refined == ("camera",)
 

@@ -54,7 +54,7 @@ def config_for(run, settings):
 def drive_through(run, settings=None, after=None):
     """The arbiter and its decisions. It starts from the state of the arbiter that it is `after`."""
     config = config_for(run, settings)
-    arbiter = Arbiter(config, load_policy(config.deliberation.policy))
+    arbiter = Arbiter(config, load_policy(config.policy))
     if after:
         copy_into(arbiter.arrays(), after.arrays())
     happened = drive(arbiter, run.events(config))
@@ -71,14 +71,16 @@ def accuracy(run, settings=None, after=None):
 
 
 def taught_by_answers(run, count=50, settings=None, wrong=0.0):
-    """The arbiter and the findings. A share of the answers is `wrong`."""
+    """The arbiter and the findings. A `count` of None answers all. A share of them is `wrong`."""
     config = with_changes(config_for(run, settings), {"deliberation.refine_budget": 1})
-    moments = choose(Taker(config, {}).takes(run.events(config)), config, count)
-    instants = np.array([moment.stamp_ns // PERIOD_NS for moment in moments])
+    instants = np.arange(len(run.truth))
+    if count:
+        moments = choose(Taker(config, {}).takes(run.events(config)), config, count)
+        instants = np.array([moment.stamp_ns // PERIOD_NS for moment in moments])
     slips = np.random.default_rng(0).permutation(len(instants)) < wrong * len(instants)
     said = (run.truth[instants] + slips) % len(config.labels)
     answers = [
-        Outcome(moment.stamp_ns, (config.labels[label],))
-        for moment, label in zip(moments, said, strict=True)
+        Outcome(instant * PERIOD_NS, (config.labels[label],))
+        for instant, label in zip(instants.tolist(), said, strict=True)
     ]
     return teach(config, digest_of(config, run.events(config), {"answers": answers}))

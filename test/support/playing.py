@@ -50,7 +50,7 @@ class Played:
 def play(run, settings=None, policy=None):
     """`settings` has dotted keys. `policy` is an object to use in place of the config's."""
     config = with_changes(run.config(), settings or {})
-    arbiter = Arbiter(config, policy or load_policy(config.deliberation.policy))
+    arbiter = Arbiter(config, policy or load_policy(config.policy))
     records = [r for r in drive(arbiter, run.events(config)) if isinstance(r, Record)]
     records = [record for record in records if record.case.heard.any()]
     right = np.zeros(len(run.truth), bool)

@@ -25,7 +25,7 @@ def obstacle_config(settings=None, sources=("camera", "lidar", "sonar")):
 class Scene:
     def __init__(self, settings=None, sources=("camera", "lidar", "sonar"), policy=None):
         self.config = obstacle_config(settings, sources)
-        self.arbiter = Arbiter(self.config, policy or load_policy(self.config.deliberation.policy))
+        self.arbiter = Arbiter(self.config, policy or load_policy(self.config.policy))
         self.happened = []
 
     def until(self, ms):

@@ -123,7 +123,7 @@ def knocked(axis, degrees):
 class Run:
     def __init__(self, stream, changes=None, arbiter=None):
         config = configure(changes)
-        self.arbiter = arbiter or make_arbiter(config, load_policy(config.deliberation.policy))
+        self.arbiter = arbiter or make_arbiter(config, load_policy(config.policy))
         self.happened = list(drive(self.arbiter, stream))
         self.decisions = [h for h in self.happened if isinstance(h, FrameDecision)]
         self.frames = [decision for decision in self.decisions if decision.heard]

@@ -122,7 +122,7 @@ LOUDNESS, LOUDNESS_SLACK = (-1.5, 4.0), 0.5
 """Log odds beyond these are all alike, and those within the slack of each other are."""
 UNSEEN_QUIET = 3.0
 """After `n` real ones, the next may be quieter than they by UNSEEN_QUIET / √(n + 1)."""
-FEWEST_FALSE, MOST_MISSED = 2, 0.02
+FEWEST_FALSE, MOST_MISSED = 2, 0.015
 """It takes so many false warnings to overrule one, and at most this share of real ones like it."""
 
 # memory.py
