@@ -132,7 +132,7 @@ class DeliberationConfig(Section):
 
     policy: str = ""
     """An ONNX file, `shipped`, or the rule `gate`, `cascade`, `periodic` or `always`. Empty means
-    `cascade` where there is an expert on call, and otherwise the shipped policy."""
+    `cascade` where labels have an expert on call, and otherwise the shipped policy."""
     refine_budget: Fraction = 0.25
     """Most refinements per opinion, in the long run: 0 is never, 1 is no limit. With a
     `cost_budget`, it is 1 unless it is set."""
@@ -215,7 +215,7 @@ class Config(Section):
     @property
     def policy(self) -> str:
         """Among experts on call, `cascade` was measured to beat the shipped policy."""
-        return self.deliberation.policy or ("cascade" if self.on_call else "")
+        return self.deliberation.policy or ("cascade" if self.on_call and not self.objects else "")
 
     @property
     def prices(self) -> list[float]:

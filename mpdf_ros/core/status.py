@@ -110,7 +110,7 @@ class Watch:
 
     def name_unused(self, refinements: Refinements) -> list[Effect]:
         notices: list[Effect] = []
-        for name, refiner in zip(self.names, refinements.of, strict=True):
+        for name, refiner in zip(self.names, refinements.of, strict=False):  # objects add one
             if refiner.wasted >= WASTED and refinements.serial > SETTLING:
                 notices += self.once(f"{name} unused", f"sources.{name}: {_UNUSED}")
         return notices

@@ -26,17 +26,11 @@ MOST_STAKE = 10.0
 
 def object_question(config: Config) -> Config:
     """The config of the question put to each object: which label is it, if it is anything?"""
-    sources = {
-        name: SourceConfig.model_validate(
-            {"topic": "/first" * bool(source.all_topics)}
-            | (
-                {"refine": {"topic": "/refined", "cost": source.refine.cost}}
-                if source.refine
-                else {}
-            )
-        )
-        for name, source in config.sources.items()
-    }
+    sources, limits = {}, {"cost", "max_in_flight", "timeout_ms"}
+    for name, source in config.sources.items():
+        refine = source.refine and {"topic": "/refined", **source.refine.model_dump(include=limits)}
+        topic = "/first" * bool(source.all_topics)
+        sources[name] = SourceConfig.model_validate({"topic": topic, "refine": refine})
     return Config(
         labels=config.learned_labels,
         deadline_ms=config.deadline_ms,

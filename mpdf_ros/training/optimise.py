@@ -18,8 +18,8 @@ from mpdf_ros.training.network import PolicyNetwork
 
 BATCH = 256
 RATE = 3e-3
-WEIGHT_DECAY = 0.1
-LASTING = 1.5
+WEIGHT_DECAY = 0.3
+LASTING = 5.0
 
 Loss = Callable[[PolicyNetwork, Tensor, Tensor], Tensor]
 """The network, (B, N, F) views and their targets, to a (B, N) loss."""

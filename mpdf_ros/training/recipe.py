@@ -9,7 +9,7 @@ class Recipe:
     robots: int = 480
     instants: int = 1000
     """The mean for each robot."""
-    epochs: int = 6
+    epochs: int = 8
     """Of SoftRankPO. Imitation gets half as many."""
     tau: float = 0.8
     beta: float = 0.15

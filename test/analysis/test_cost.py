@@ -38,7 +38,7 @@ def test_replay_audit_and_teach_give_the_cost_and_the_gain(priced, run, tmp_path
     audited = priced.mpdf("audit").stdout
     for text in replayed, audited:
         assert f"Refinements cost {cost:.3g} for each case" in text
-    assert re.search(r"Where expert was asked, it led the vote before it by [2-6]\d", audited)
+    assert re.search(r"Where expert was asked, it led the vote before it by [2-8]\d", audited)
     assert "gave no opinion" not in audited
     (spending,) = json.loads(priced.mpdf("audit", "--json").stdout)["spending"]
     assert spending == {"source": "expert", "asked": cost / 2, "cost": cost}

@@ -57,7 +57,7 @@ def test_refinement_of_another_instant_is_not_used():
 
 
 def test_refinement_that_never_comes_times_out_is_counted_and_is_seldom_asked_again():
-    scene = Scene(REFINING)
+    scene = Scene(REFINING | {"sources.camera.refine.timeout_ms": 500})
     for ms in range(0, 10_000, 100):
         scene.say(ms, **{name: np.roll(p, ms // 100) for name, p in SPLIT.items()})
     assert scene.until(10_000).at(0).decided_ns == 90 * MS

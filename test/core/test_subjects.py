@@ -5,7 +5,7 @@ from mpdf_ros.core.arbiter import Arbiter
 from mpdf_ros.core.credit import Graded
 from mpdf_ros.core.driving import drive
 from mpdf_ros.core.effects import AskRefinement, Decision
-from mpdf_ros.core.events import NewSubject, Opinions, Outcome
+from mpdf_ros.core.events import NewSubject, Opinions, Outcome, Retune
 from mpdf_ros.core.model import Model
 from mpdf_ros.core.subject import MOST_SUBJECTS
 from mpdf_ros.policy import load_policy
@@ -145,7 +145,7 @@ def persistent_scene():
 def test_a_refinement_that_misses_its_deadline_moves_the_next_decisions(label):
     scene, even = persistent_scene(), dict.fromkeys(("camera", "lidar", "sonar"), (0.5, 0.5))
     scene.send(59_990, NewSubject())
-    scene.arbiter.agents.budget.share = 1
+    scene.send(59_990, Retune({"deliberation.refine_budget": 1}))
     for ms in (60_000, 60_100):
         scene.say(ms, **even)
     scene.refine(60_195, 60_000, camera=(1, 0) if label == "clear" else (0, 1))

@@ -41,7 +41,7 @@ def launch(graph, server, changes):
     settings = {
         **read_parameters(ROOT / "config" / "language_model.yaml"),
         "deliberation.policy": "always",
-        "deliberation.refine_budget": 1,
+        "deliberation.cost_budget": 1,
         f"{EXPERT}.endpoint": server.endpoint,
         f"{EXPERT}.api_key_env": "EXPERT_KEY",
         **changes,

@@ -92,7 +92,7 @@ def test_what_only_the_costly_detector_sees_is_found_and_followed(first):
     refined = [bool(frame.refined) for frame in frames]
     assert sum(refined) <= len(frames) / 2
     found = refined.index(True, first)
-    assert found - first <= 4
+    assert found - first <= 6  # three usual gaps, since refining has never changed the car
     assert all(refined[found : found + 8])
 
 
@@ -115,7 +115,8 @@ def test_a_frame_with_nothing_contested_is_not_refined():
 
 def test_a_refinement_that_never_comes_does_not_hold_the_frame(events):
     said = [e for e in events[:80] if e.key != "sources.large"]
-    run = Run(timed(said), {**ON_CALL, "deliberation.refine_budget": 1})
+    impatient = {"deliberation.refine_budget": 1, "sources.large.refine.timeout_ms": 200}
+    run = Run(timed(said), ON_CALL | impatient)
     assert run.status["large"].refinements_failed
     assert max(frame.decided_ns - frame.stamp_ns for frame in run.frames) <= 120 * MS
 

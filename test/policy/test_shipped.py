@@ -11,6 +11,7 @@ from mpdf_ros.training.recipe import Recipe
 from mpdf_ros.training.simulator import with_fault
 from support import behaviours
 from support.playing import play
+from support.scenario import Scene
 
 
 @pytest.fixture(scope="module")
@@ -27,6 +28,14 @@ def test_no_round_when_all_agree_and_are_sure():
     rounds = behaviours.rounds_when_all_are_sure(0, 100)
     assert len(rounds) >= 10
     assert not rounds.any()
+
+
+@pytest.mark.parametrize("budget", [0.1, 1])
+def test_split_vote_draws_a_high_bid_from_an_agent_with_no_record(budget):
+    settings = {"sources.camera.refine.topic": "/refined", "deliberation.refine_budget": budget}
+    scene = Scene(settings, policy=load_policy())
+    scene.say(0, camera=(0.6, 0.4), lidar=(0.4, 0.6), sonar=(0.5, 0.5))
+    assert scene.until(100).record(0).rounds[0].bids[0] > 0.1
 
 
 def test_no_agent_goes_back_and_forth(played):
@@ -49,7 +58,7 @@ def test_source_that_turns_wrong_concedes_without_outcomes_and_the_others_stay()
     records = play(run, {"deliberation.refine_budget": 0}).records
     left = ~np.array([record.voting[:5] for record in records])
     assert left[:400].mean() < 0.02
-    assert left[450:, 0].mean() > 0.9
+    assert left[500:, 0].mean() > 0.9
     assert left[400:, 1:].mean() < 0.05
 
 

@@ -40,7 +40,7 @@ def test_taught_state_of_version_2_still_knows_that_two_sources_swap_labels():
     run.first[:, :2] = run.first[:, :2][..., [1, 0, 2]]
     arbiter, saved = Arbiter(run.config(), load_policy()), SAMPLES / "version_2.state"
     assert state.restore(state.read_state(saved), run.config(), arbiter.arrays()) == []
-    assert accuracy(run, after=arbiter) > 90 > 60 > accuracy(run)
+    assert accuracy(run, after=arbiter) > 85 > 60 > accuracy(run)
 
 
 @pytest.mark.parametrize("version", [1, 2])

@@ -68,7 +68,7 @@ def test_what_was_learned_survives_a_restart(taught, path):
 def test_state_follows_names_when_the_config_is_reordered(taught, path):
     arbiter = fresh("zxy", "cab")
     state.resume(path, arbiter.config, arbiter.arrays())
-    assert vote(arbiter) == pytest.approx(vote(taught))
+    assert vote(arbiter) == pytest.approx(vote(taught), abs=1e-5)  # sums of float32
 
 
 def test_new_and_lost_names_are_reported_and_the_rest_is_kept(taught, path):
