@@ -44,6 +44,55 @@ _PACKAGES: dict[str, dict[str, str]] = {
         ),
         "DetectionArray": f"{_HEADER}; Detection[] detections",
     },
+    "autoware_perception_msgs": {
+        "ObjectClassification": "uint8 label; float32 probability",
+        "Shape": "uint8 type; geometry_msgs/Polygon footprint; geometry_msgs/Vector3 dimensions",
+        "DetectedObjectKinematics": (
+            "geometry_msgs/PoseWithCovariance pose_with_covariance; bool has_position_covariance; "
+            "uint8 orientation_availability; "
+            "geometry_msgs/TwistWithCovariance twist_with_covariance; bool has_twist; "
+            "bool has_twist_covariance"
+        ),
+        "DetectedObject": (
+            "float32 existence_probability; ObjectClassification[] classification; "
+            "DetectedObjectKinematics kinematics; Shape shape"
+        ),
+        "DetectedObjects": f"{_HEADER}; DetectedObject[] objects",
+    },
+    "tier4_perception_msgs": {
+        "Feature": "sensor_msgs/PointCloud2 cluster; sensor_msgs/RegionOfInterest roi",
+        "DetectedObjectWithFeature": (
+            "autoware_perception_msgs/DetectedObject object; Feature feature"
+        ),
+        "DetectedObjectsWithFeature": f"{_HEADER}; DetectedObjectWithFeature[] feature_objects",
+    },
+    "zed_msgs": {
+        "Keypoint2Di": "uint32[2] kp",
+        "Keypoint2Df": "float32[2] kp",
+        "Keypoint3D": "float32[3] kp",
+        "BoundingBox2Di": "Keypoint2Di[4] corners",
+        "BoundingBox2Df": "Keypoint2Df[4] corners",
+        "BoundingBox3D": "Keypoint3D[8] corners",
+        "Skeleton2D": "Keypoint2Df[70] keypoints",
+        "Skeleton3D": "Keypoint3D[70] keypoints",
+        "Object": (
+            "string label; int16 label_id; string sublabel; float32 confidence; "
+            "float32[3] position; float32[6] position_covariance; float32[3] velocity; "
+            "bool tracking_available; int8 tracking_state; int8 action_state; "
+            "BoundingBox2Di bounding_box_2d; BoundingBox3D bounding_box_3d; "
+            "float32[3] dimensions_3d; bool skeleton_available; int8 body_format; "
+            "BoundingBox2Df head_bounding_box_2d; BoundingBox3D head_bounding_box_3d; "
+            "float32[3] head_position; Skeleton2D skeleton_2d; Skeleton3D skeleton_3d"
+        ),
+        "ObjectsStamped": f"{_HEADER}; Object[] objects",
+    },
+    "depthai_ros_msgs": {
+        "SpatialDetection": (
+            "vision_msgs/ObjectHypothesis[] results; vision_msgs/BoundingBox2D bbox; "
+            "geometry_msgs/Point position; bool is_tracking; string tracking_id"
+        ),
+        "SpatialDetectionArray": f"{_HEADER}; SpatialDetection[] detections",
+    },
     "mpdf_msgs": {
         "Hypothesis": "string class_id; float64 score",
         "Opinion": f"{_HEADER}; Hypothesis[] results",
