@@ -6,8 +6,11 @@ from itertools import combinations
 import numpy as np
 
 from mpdf_ros.analysis import estimates
+from mpdf_ros.analysis.conflict import Conflict, Dissent, measure_conflict
 from mpdf_ros.analysis.estimates import Estimate
+from mpdf_ros.analysis.failures import Failure, find_failures
 from mpdf_ros.analysis.history import NONE, History
+from mpdf_ros.analysis.subjects import SubjectGrade, grade_subjects
 from mpdf_ros.core.arrays import Flags, Floats, Integers
 
 VERSION = 1
@@ -97,6 +100,9 @@ class Audit:
     on_call: tuple[str, ...]
     spending: tuple[Spending, ...]
     """Only where refinements have prices."""
+    failures: tuple[Failure, ...]
+    conflict: Conflict | None
+    subjects: tuple[SubjectGrade, ...]
 
 
 def audit(history: History) -> Audit:
@@ -120,6 +126,7 @@ def audit(history: History) -> Audit:
     best = max(scores, key=scores.__getitem__, default=None)
     vote_right = 1.0 * (graded["leading"] == graded["truth"])
     right, wrong = right[:, :count], (heard & ~right)[:, :count]
+    dissent = Dissent(history)
     return Audit(
         decisions=len(rows),
         outcomes=len(graded),
@@ -137,6 +144,9 @@ def audit(history: History) -> Audit:
         shared_errors=_shared_errors(names, graded["said"], wrong),
         on_call=tuple(names[i] for i in on_call),
         spending=_spending(history),
+        failures=find_failures(history, dissent),
+        conflict=measure_conflict(history, dissent),
+        subjects=grade_subjects(history, dissent),
     )
 
 

@@ -2,9 +2,13 @@
 
 from rich.console import Console
 
+from mpdf_ros.analysis import conflict_text
 from mpdf_ros.analysis.audit import LEAST_OUTCOMES, Audit, Confusion, Finding, SharedErrors
 from mpdf_ros.analysis.estimates import Estimate
-from mpdf_ros.analysis.text import counted, percent, ranged, say, say_points, say_table
+from mpdf_ros.analysis.history import History
+from mpdf_ros.analysis.subjects import subject_table
+from mpdf_ros.analysis.text import counted, percent, ranged, say, say_points, say_table, say_titled
+from mpdf_ros.escaping import printable
 
 CALIBRATED = 0.05
 """Confidence that is this close to accuracy can be taken at its word."""
@@ -13,21 +17,31 @@ TOGETHER = 1.25
 MOST_PAIRS = 10
 
 HEADINGS = ("", "Outcomes", "Accuracy", "Calibration error", "Once calibrated", "Surer is right")
-NO_OUTCOMES = "To judge, it needs outcomes: set outcomes.topic, or give --truth."
+INTERVALS = (
+    "In brackets: the 95% interval. 'Surer is right' is how often the more confident of a right "
+    "and a wrong answer is the right one; 50% is chance."
+)
+HOW_TO_LABEL = (
+    "To find out who is right, answer a few of these moments, and give the answers to --truth or "
+    "to 'mpdf teach':"
+)
 
 
-def print_audit(console: Console, audit: Audit) -> None:
+def print_audit(console: Console, history: History, audit: Audit, label_command: str) -> None:
+    """After its `headline`. `label_command` is empty where `mpdf label` would not help."""
     say(console, f"{counted(audit.decisions, 'decision')}, {audit.outcomes:,} with an outcome.")
-    if audit.outcomes >= LEAST_OUTCOMES:
-        console.print()
-        say_table(console, HEADINGS, (figures(found, audit) for found in findings(audit)))
-        say(
-            console,
-            "In brackets: the 95% interval. 'Surer is right' is how often the more confident of a "
-            "right and a wrong answer is the right one; 50% is chance.",
-        )
-    say(console, "Does confidence track accuracy?", heading=True)
-    say_points(console, (f"{found.name}: {verdict(found, audit)}" for found in findings(audit)))
+    if audit.conflict:
+        conflict_text.print_strips(console, history, audit.conflict)
+    for table in conflict_text.tables(audit.failures, audit.conflict):
+        say_titled(console, table)
+    if audit.subjects:
+        say_titled(console, subject_table(audit.subjects))
+    if audit.outcomes:
+        say(console, "Does confidence track accuracy?", heading=True)
+        if audit.outcomes >= LEAST_OUTCOMES:
+            say_table(console, HEADINGS, (figures(found, audit) for found in findings(audit)))
+            say(console, INTERVALS)
+        say_points(console, (f"{f.name}: {verdict(f, audit)}" for f in findings(audit)))
     if audit.shared_errors:
         say(console, "Shared errors", heading=True)
         headings = ("", "Both wrong", "Times chance", "Then the same answer")
@@ -39,6 +53,13 @@ def print_audit(console: Console, audit: Audit) -> None:
         say_table(console, ("", "Asked", "Cost for each case"), rows)
     say(console, "What to believe", heading=True)
     say_points(console, advice(audit))
+    if label_command and not audit.best_source:
+        say(console, HOW_TO_LABEL)
+        console.print(f"  {printable(label_command)}", soft_wrap=True)
+
+
+def headline(audit: Audit) -> str:
+    return conflict_text.headline(audit.failures, audit.conflict)
 
 
 def findings(audit: Audit) -> tuple[Finding, ...]:
@@ -71,7 +92,7 @@ def verdict(found: Finding, audit: Audit) -> str:
 
 def advice(audit: Audit) -> list[str]:
     if not audit.outcomes:
-        return [NO_OUTCOMES]
+        return ["To say who is right, it needs outcomes: set outcomes.topic, or give --truth."]
     if not (audit.best_source and audit.vote_gain):
         return [f"Too few outcomes to say: a source needs {LEAST_OUTCOMES}."]
     points = [_best(audit, audit.best_source, audit.vote_gain)]

@@ -5,9 +5,12 @@ intervals come from redrawing whole stretches of the run (a block bootstrap), wi
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mpdf_ros.core.arrays import Flags, Floats, Integers
 from mpdf_ros.replay import calibration
@@ -15,6 +18,7 @@ from mpdf_ros.replay.calibration import BINS, bins_of
 
 STRETCHES = 40
 REDRAWS = 1000
+SLOW_REDRAWS = 100
 Z = 1.96
 RANKS = 512
 
@@ -98,6 +102,14 @@ def coincidence(first: Flags, second: Flags) -> Estimate | None:
     cells = _totals(first + 2 * second.astype(np.int64), 4, np.ones(len(first)))
     chance = (cells[:, 1] + cells[:, 3]) * (cells[:, 2] + cells[:, 3]) / cells.sum(1)
     return _estimate(cells[chance > 0, 3] / chance[chance > 0], len(first))
+
+
+def statistic(rows: NDArray[Any], figure: Callable[[NDArray[Any]], float]) -> Estimate:
+    """Of any figure, worked out anew for each redrawn run."""
+    parts = np.array_split(rows, STRETCHES)
+    draws = np.random.default_rng(0).integers(STRETCHES, size=(SLOW_REDRAWS, STRETCHES))
+    redrawn = (np.concatenate([parts[part] for part in draw]) for draw in draws)
+    return _estimate(np.array([figure(rows), *map(figure, redrawn)]), len(rows))
 
 
 def reliability(confidence: Floats, right: Flags) -> tuple[Floats, Floats, Integers]:

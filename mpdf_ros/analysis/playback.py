@@ -1,6 +1,6 @@
 """A recording and a config, ready to be driven through the core as often as is needed."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,10 @@ from mpdf_ros.storage import state
 
 Stream = Iterable[tuple[int, Event]]
 
+Watcher = Callable[[Driven, Happening], None]
+
 HEALTH_EVERY = 5
+"""Instants."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,18 +87,28 @@ class Playback:
         happenings = (drive if self.learning else drive_and_grade)(arbiter, stream, live)
         return with_warnings(happenings, self.warn)
 
-    def history(self, stream: Stream | None = None) -> History:
+    def play(self) -> Iterator[tuple[Driven, Happening]]:
+        """The whole recording, with the arbiter as it stands after each thing that happens."""
+        live = self.exact
+        for arbiter, events in self.runs():
+            yield from ((arbiter, happening) for happening in self.drive(arbiter, events, live))
+
+    def history(self, stream: Stream | None = None, watch: Watcher | None = None) -> History:
         """Of the whole recording, or of a new arbiter that is given this stream."""
         live = stream is None and self.exact
-        chronicle, decisions = Chronicle(self.config), 0
+        chronicle, decisions, instants, last_ns = Chronicle(self.config), 0, 0, None
         for arbiter, events in self.runs() if stream is None else [(self.new_arbiter(), stream)]:
             happenings = self.drive(arbiter, events, live)
             for happening in happenings if live else without_run_out(happenings):
                 if isinstance(happening, Decision):
-                    if decisions % HEALTH_EVERY == 0:
-                        chronicle.note_health(arbiter.status())
+                    if happening.decided_ns != last_ns:
+                        if instants % HEALTH_EVERY == 0:
+                            chronicle.note_health(arbiter.status())
+                        instants, last_ns = instants + 1, happening.decided_ns
                     decisions += 1
                 chronicle.add(happening)
+                if watch:
+                    watch(arbiter, happening)
         if not decisions:
             raise InputError(f"{self.recording.path} leads to no decision")
         return chronicle.history().where(slice(decisions))

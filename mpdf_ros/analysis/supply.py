@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from mpdf_ros.analysis.text import listed, percent
 from mpdf_ros.config import Config
-from mpdf_ros.core.events import Event, Opinion, Refinement
+from mpdf_ros.core.events import Detections, Event, Opinion, Opinions, Refinement
 
 ENOUGH = 0.9
 BY_COUNT, BY_COST = "deliberation.refine_budget", "deliberation.cost_budget"
@@ -20,11 +20,7 @@ def budget_of(config: Config) -> tuple[str, float, float]:
 
 def shortage(config: Config, stream: Iterable[tuple[int, Event]]) -> str | None:
     """A warning, if a replay cannot be given most of the refinements that it might ask for."""
-    held = Counter(
-        (event.source, type(event))
-        for _, event in stream
-        if isinstance(event, Opinion | Refinement) and event.probabilities is not None
-    )
+    held = Counter(kind_of(event) for _, event in stream)
     cases = max(held[name, Opinion] for name in config.sources)
     chances = {
         name: cases if place in config.on_call else held[name, Opinion]
@@ -44,3 +40,15 @@ def shortage(config: Config, stream: Iterable[tuple[int, Event]]) -> str | None:
         "times out, so refining looks worse than it is. For a fair test, record a collection run "
         f"with deliberation.policy: always and {key}: {whole:g}"
     )
+
+
+def kind_of(event: Event) -> tuple[str, type] | None:
+    """Whose it is, and whether it is an `Opinion` or a `Refinement`."""
+    if isinstance(event, Opinions):
+        return event.source, Refinement if event.refined else Opinion
+    if isinstance(event, Detections) and event.key.startswith("sources."):
+        _, name, *refine = event.key.split(".")
+        return name, Refinement if refine else Opinion
+    if isinstance(event, Opinion | Refinement) and event.probabilities is not None:
+        return event.source, type(event)
+    return None

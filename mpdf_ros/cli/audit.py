@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from mpdf_ros.cli import _choosing as choosing
 from mpdf_ros.cli import _options as options
 
 
@@ -18,28 +19,34 @@ def audit(
     config_path: options.Config = None,
     settings: options.Settings = None,
     truth: options.Truth = None,
+    subject: choosing.Subject = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
     load_state: options.State = None,
     learning: options.Learning = True,
     distro: options.Distro = None,
     msg_dir: options.MsgDir = None,
 ) -> None:
-    """Find out whether each source's confidence tracks its accuracy, and which to believe."""
+    """Find out which source failed and when, where they disagree, and which to believe."""
     from mpdf_ros.analysis import audit as auditing
-    from mpdf_ros.analysis.audit_text import print_audit
+    from mpdf_ros.analysis.audit_text import headline, print_audit
+    from mpdf_ros.analysis.history import check_has_subjects
+    from mpdf_ros.analysis.text import say
     from mpdf_ros.cli._opening import open_playback
     from mpdf_ros.replay.console import plain_console
 
     playback = open_playback(
         path, config_path, settings, truth, distro, msg_dir, load_state, learning
     )
+    check_has_subjects(subject, playback.config)
     if playback.config.objects:
         from mpdf_ros.analysis.objects.audit import audit_objects
 
         audit_objects(plain_console(), playback, as_json)
         return
-    found = auditing.audit(playback.history())
+    history = playback.history().about(subject)
+    found = auditing.audit(history)
     if as_json:
         print(json.dumps({"version": auditing.VERSION, **asdict(found)}, indent=2))
     else:
-        print_audit(plain_console(), found)
+        say(console := plain_console(), headline(found))
+        print_audit(console, history, found, choosing.label_command(path, config_path, settings))

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from mpdf_ros.cli import _choosing as choosing
 from mpdf_ros.cli import _options as options
 
 
@@ -21,6 +22,7 @@ def explain(
     stamp: Annotated[
         str | None, typer.Option(help="A stamp: nanoseconds, or seconds with a decimal point.")
     ] = None,
+    subject: choosing.Subject = None,
     settings: options.Settings = None,
     truth: options.Truth = None,
     load_state: options.State = None,
@@ -30,6 +32,7 @@ def explain(
 ) -> None:
     """Tell one decision in words. With no time given, the most confident mistake."""
     from mpdf_ros.analysis.explain import find_incident, parse_moment, tell
+    from mpdf_ros.analysis.history import check_has_subjects
     from mpdf_ros.cli._opening import open_playback
     from mpdf_ros.replay.console import plain_console
 
@@ -37,9 +40,10 @@ def explain(
     playback = open_playback(
         path, config_path, settings, truth, distro, msg_dir, load_state, learning
     )
+    check_has_subjects(subject, playback.config)
     if playback.config.objects:
         from mpdf_ros.analysis.objects.explain import explain_frame
 
         explain_frame(plain_console(), playback, moment)
     else:
-        tell(plain_console(), find_incident(playback, moment))
+        tell(plain_console(), find_incident(playback, moment, subject))

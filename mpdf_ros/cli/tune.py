@@ -55,12 +55,12 @@ def tune(
     from mpdf_ros.analysis.tune import rewrite, search, space, tuning
     from mpdf_ros.analysis.tune.aim import parse_aim
     from mpdf_ros.analysis.tune.bench import Bench, split
-    from mpdf_ros.cli._opening import check_output, open_playback, refuse_objects
+    from mpdf_ros.cli._opening import check_output, open_playback
     from mpdf_ros.config import parse_overrides
     from mpdf_ros.replay.console import plain_console
     from mpdf_ros.storage.atomic import replacing
 
-    aim, pinned = parse_aim(aim_text), parse_overrides(settings or ())
+    pinned = parse_overrides(settings or ())
     recordings = [*paths, *(judge_on or ())]
     if len({path.resolve() for path in recordings}) < len(recordings):
         raise InputError("a recording is given twice")
@@ -71,19 +71,21 @@ def tune(
         for path, truth in zip_longest(recordings, truths or ())
     ]
     config = playbacks[0].config
-    refuse_objects("tune", playbacks[0])
+    aim = parse_aim(aim_text, config)
     check_output(out, config, *recordings, *(truths or ()), load_state)
     searched = space.build_space(config, searches or (), pinned)
-    finds_threshold = space.THRESHOLD not in {**pinned, **searched}
+    threshold = space.threshold_of(config, aim)
+    threshold = None if threshold in {**pinned, **searched} else threshold
 
     def text_with(changes: dict[str, object]) -> bytes:
         return rewrite.config_text(config_path, config, {**pinned, **changes})
 
     # A file that cannot be written back should fail now, not after the search.
-    text_with({space.THRESHOLD: 0.5, **{key: s.values[0] for key, s in searched.items()}})
+    first = {key: setting.values[0] for key, setting in searched.items()}
+    text_with(first | ({threshold: 0.5} if threshold else {}))
     parts = split(playbacks[: len(paths)], playbacks[len(paths) :], hold_out)
     console, study = plain_console(), storage or f"{out}{search.SUFFIX}"
-    bench = Bench(parts, aim, finds_threshold)
+    bench = Bench(parts, aim, threshold)
     changes = tuning.tune(console, bench, searched, study, trials, jobs or os.cpu_count() or 1)
     if changes is None:
         say(console, "Nothing was written.", heading=True)

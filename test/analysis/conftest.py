@@ -1,6 +1,6 @@
 import pytest
 
-from support.bags import planted_robot
+from support.bags import planted_robot, planted_site
 
 MARKUP_LABELS = ("<img src=x onerror=alert(1)>", "=1+1", "</script>[bold]\x1b[31m&amp;")
 MARKUP_SOURCES = ("<b>camera</b>", "@SUM(A1) %{x}", "[/red]{{ 7*7 }}")
@@ -19,6 +19,16 @@ def history(robot):
 @pytest.fixture(scope="session")
 def brief_robot(tmp_path_factory):
     return planted_robot.record(tmp_path_factory.mktemp("brief"), 40)
+
+
+@pytest.fixture(scope="session")
+def patrol(tmp_path_factory):
+    return planted_site.patrol(tmp_path_factory.mktemp("patrol"))
+
+
+@pytest.fixture(scope="session")
+def junction(tmp_path_factory):
+    return planted_site.junction(tmp_path_factory.mktemp("junction"))
 
 
 @pytest.fixture(scope="session")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 
+from mpdf_ros.analysis.odometer import Odometer
 from mpdf_ros.errors import InputError
 
 SECOND_NS = 1_000_000_000
@@ -16,23 +17,9 @@ class Moment:
     is_stamp: bool
     """If not, it is the time since the first decision."""
 
-
-class Odometer:
-    """Follows a run's stamps as they stream by, as `History.elapsed_ns` does."""
-
-    def __init__(self, elapsed_ns: int = 0) -> None:
-        self.elapsed_ns = elapsed_ns
-        self.stamp_ns: int | None = None
-
-    def advance(self, stamp_ns: int) -> None:
-        self.elapsed_ns, self.stamp_ns = self._elapsed_at(stamp_ns), stamp_ns
-
-    def past(self, moment: Moment, stamp_ns: int) -> int:
-        """How long after the moment a decision with this stamp would be, if it came next."""
-        return (stamp_ns if moment.is_stamp else self._elapsed_at(stamp_ns)) - moment.ns
-
-    def _elapsed_at(self, stamp_ns: int) -> int:
-        return self.elapsed_ns + (0 if self.stamp_ns is None else max(stamp_ns - self.stamp_ns, 0))
+    def distance_ns(self, stamp_ns: int, odometer: Odometer) -> int:
+        """To a decision with this stamp, if it came next."""
+        return abs((stamp_ns if self.is_stamp else odometer.reading(stamp_ns)) - self.ns)
 
 
 def parse_moment(at: str | None, stamp: str | None) -> Moment | None:

@@ -9,7 +9,7 @@ from rich.console import Console
 
 from mpdf_ros.analysis.explain.incident import Incident
 from mpdf_ros.analysis.explain.what_if import WhatIf
-from mpdf_ros.analysis.text import clock, listed, percent, say, say_points
+from mpdf_ros.analysis.text import clock, health_note, listed, percent, say, say_points, some_of
 from mpdf_ros.config import config_hash
 from mpdf_ros.core.arrays import Floats
 from mpdf_ros.core.effects import Decision
@@ -17,6 +17,7 @@ from mpdf_ros.core.record import Action
 
 YEAR_2000_NS = 946_684_800 * 10**9
 """An earlier stamp counts from a boot or from the start of a simulation, and is no date."""
+MOST_SUBJECTS = 10
 ROUNDING = 1e-4
 """A robot and a laptop may add up a vote in another order."""
 
@@ -25,6 +26,12 @@ def tell(console: Console, incident: Incident) -> None:
     if incident.chosen_as:
         say(console, f"This is the run's {incident.chosen_as}. Pick another with --at or --stamp.")
     say(console, _headline(incident), heading=bool(incident.chosen_as))
+    if others := incident.other_subjects:
+        say(
+            console,
+            f"It was the least sure subject at that time. Pick another with --subject: "
+            f"{some_of(sorted(others), MOST_SUBJECTS)}.",
+        )
     sections = {
         "Who said what": _opinions(incident),
         "What the agents did": _rounds(incident),
@@ -39,6 +46,7 @@ def tell(console: Console, incident: Incident) -> None:
 
 def _headline(incident: Incident) -> str:
     decision, at = incident.record.decision, f"At {clock(incident.elapsed_ns)}"
+    at += f", on '{decision.subject}'," if decision.subject else ""
     kind, _, detail = decision.reason.partition(": ")
     if kind == "veto":
         return f"{at} the arbiter decided {decision.label}, on a veto from {detail}."
@@ -58,7 +66,7 @@ def _headline(incident: Incident) -> str:
 def _opinions(incident: Incident) -> Iterator[str]:
     case, count = incident.record.case, len(incident.sources)
     for i, source in enumerate(incident.sources):
-        health = "" if source.state == "ok" else f" It was {source.state}: {source.reason}."
+        health = health_note(source)
         if i in incident.config.on_call:
             was_asked = source.name in incident.record.decision.refined
             silent = "did not answer in time" if was_asked else "was not asked"

@@ -1,1 +1,1 @@
-"""Audit, report and explain, for objects."""
+"""The tools, for objects."""

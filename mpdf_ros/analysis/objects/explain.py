@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 from rich.console import Console
 
-from mpdf_ros.analysis.explain.moment import SECOND_NS, Moment, Odometer
-from mpdf_ros.analysis.objects.survey import Scene, play, survey
+from mpdf_ros.analysis.explain.moment import SECOND_NS, Moment
+from mpdf_ros.analysis.objects.survey import Scene, survey
+from mpdf_ros.analysis.odometer import Odometer
 from mpdf_ros.analysis.playback import Playback
-from mpdf_ros.analysis.text import clock, counted, listed, percent, say, say_points
+from mpdf_ros.analysis.text import clock, counted, health_note, listed, percent, say, say_points
 from mpdf_ros.config import Config, config_hash
 from mpdf_ros.errors import InputError
 from mpdf_ros.kernels.boxes import BOX, BOXED, SOLID
@@ -46,9 +47,9 @@ def explain_frame(console: Console, playback: Playback, moment: Moment | None) -
 
 def _nearest(playback: Playback, moment: Moment) -> Scene:
     odometer, scene, least_ns, passed = Odometer(), None, SECOND_NS, 0
-    for arbiter, happening in play(playback):
+    for arbiter, happening in playback.play():
         if isinstance(happening, FrameRecord):
-            distance_ns = abs(odometer.past(moment, happening.decision.stamp_ns))
+            distance_ns = moment.distance_ns(happening.decision.stamp_ns, odometer)
             odometer.advance(happening.decision.stamp_ns)
             passed += 1
             if distance_ns < least_ns:
@@ -121,8 +122,7 @@ def _sources(scene: Scene) -> Iterator[str]:
         if source.name in decision.conceded:
             deeds.append("conceded")
         done = listed(deeds or ["had no opinion"])
-        health = "" if source.state == "ok" else f" It was {source.state}: {source.reason}."
-        yield f"{source.name} {done}.{health}"
+        yield f"{source.name} {done}.{health_note(source)}"
 
 
 def _zone(scene: Scene, config: Config) -> Iterator[str]:

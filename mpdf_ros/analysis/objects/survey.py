@@ -1,18 +1,20 @@
 """One pass over a recording of detections."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from mpdf_ros.analysis.explain.moment import Odometer
 from mpdf_ros.analysis.history import Chronicle, History
-from mpdf_ros.analysis.playback import HEALTH_EVERY, Playback
-from mpdf_ros.core.driving import Happening
+from mpdf_ros.analysis.objects.simple_fusion import with_simple_fusion
+from mpdf_ros.analysis.odometer import Odometer
+from mpdf_ros.analysis.playback import HEALTH_EVERY, Playback, Stream
+from mpdf_ros.core.driving import Driven, Happening
 from mpdf_ros.core.status import SourceStatus
 from mpdf_ros.errors import InputError
 from mpdf_ros.objects import FrameDecision, FrameRecord, GradedFrame
-from mpdf_ros.objects.arbiter import ObjectArbiter
 from mpdf_ros.objects.fusion import object_question
 from mpdf_ros.replay.object_scores import Tally
+
+_MEMORY = SourceStatus("", "ok", "", 0, 0, 0, 0, 0, 0, 0, 0, 0)
 
 
 @dataclass
@@ -27,8 +29,10 @@ class Scene:
 
 @dataclass(frozen=True)
 class Survey:
-    history: History
-    """With a row for each object that the vote learned from."""
+    frames: History
+    """With a row for each frame, which is the zone's decision."""
+    sample: History
+    """With a row for each object that the vote learned from. Its subject is its id."""
     tally: Tally
     contested: Scene
 
@@ -40,37 +44,47 @@ def contention(decision: FrameDecision) -> float:
     return sum(sorted(doubts)[-3:])
 
 
-def play(playback: Playback) -> Iterator[tuple[ObjectArbiter, Happening]]:
-    for arbiter, events in playback.runs():
-        assert isinstance(arbiter, ObjectArbiter)
-        for happening in playback.drive(arbiter, events, playback.exact):
-            yield arbiter, happening
-
-
-def survey(playback: Playback) -> Survey:
-    chronicle, tally, odometer = Chronicle(object_question(playback.config)), Tally(), Odometer()
-    scene, most, frames = None, -1.0, 0
-    for arbiter, happening in play(playback):
-        if isinstance(happening, FrameRecord):
-            odometer.advance(happening.decision.stamp_ns)
-            if frames % HEALTH_EVERY == 0:
-                _note_health(chronicle, arbiter)
-            frames += 1
-            for record in happening.records.values():
-                chronicle.add(record)
-            if happening.ids and (doubt := contention(happening.decision)) > most:
-                scene, most = Scene(happening, odometer.elapsed_ns, arbiter.status()), doubt
-        elif isinstance(happening, GradedFrame):
-            tally.add(happening)
-            for graded in happening.graded:
-                chronicle.add(graded)
-            if scene and happening.record is scene.record:
-                scene.graded = happening
-    if scene is None:
+def survey(
+    playback: Playback, stream: Stream | None = None, also: Callable[[object], None] | None = None
+) -> Survey:
+    """`stream` is as for `Playback.history`. `also` is shown all that happens."""
+    surveyor = _Surveyor(playback, also)
+    frames = playback.history(stream, surveyor.watch)
+    if surveyor.scene is None:
         raise InputError(f"{playback.recording.path} has no frame with a detection")
-    return Survey(chronicle.history(), tally, scene)
+    sample = surveyor.chronicle.history()
+    sample.rows["elapsed_ns"] = surveyor.elapsed  # since the first frame, not the first object
+    return Survey(frames, sample, surveyor.tally, surveyor.scene)
 
 
-def _note_health(chronicle: Chronicle, arbiter: ObjectArbiter) -> None:
-    memory = SourceStatus("", "ok", "", 0, 0, 0, 0, 0, 0, 0, 0, 0)
-    chronicle.note_health((*arbiter.status(), memory))
+class _Surveyor:
+    def __init__(self, playback: Playback, also: Callable[[object], None] | None) -> None:
+        self.chronicle, self.tally = Chronicle(object_question(playback.config)), Tally()
+        self.scene: Scene | None = None
+        self.elapsed: list[int] = []
+        self._also, self._odometer = also, Odometer()
+        self._frames, self._most = 0, -1.0
+
+    def watch(self, arbiter: Driven, happening: Happening) -> None:
+        if isinstance(happening, FrameRecord):
+            self._add_frame(arbiter, happening)
+        elif isinstance(happening, GradedFrame):
+            self.tally.add(with_simple_fusion(happening))
+            for graded in happening.graded:
+                self.chronicle.add(graded)
+            if self.scene and happening.record is self.scene.record:
+                self.scene.graded = happening
+        if self._also:
+            self._also(happening)
+
+    def _add_frame(self, arbiter: Driven, frame: FrameRecord) -> None:
+        self._odometer.advance(frame.decision.stamp_ns)
+        if self._frames % HEALTH_EVERY == 0:
+            self.chronicle.note_health((*arbiter.status(), _MEMORY))
+        self._frames += 1
+        for record in frame.records.values():
+            self.chronicle.add(record)
+            self.elapsed.append(self._odometer.elapsed_ns)
+        if frame.ids and (doubt := contention(frame.decision)) > self._most:
+            self.scene = Scene(frame, self._odometer.elapsed_ns, arbiter.status())
+            self._most = doubt

@@ -12,6 +12,7 @@ from mpdf_ros.analysis.audit import Answers, channel_answers, vote_answers
 from mpdf_ros.analysis.estimates import Estimate
 from mpdf_ros.analysis.history import NONE, History
 from mpdf_ros.analysis.metrics import METRICS, vote_accuracy
+from mpdf_ros.analysis.report.colours import INK, PALE, SLATE, source_colours
 from mpdf_ros.analysis.report.sweep import Sweep
 from mpdf_ros.core.arrays import Flags, Floats
 from mpdf_ros.replay.calibration import calibration_error
@@ -20,15 +21,16 @@ from mpdf_ros.replay.summary import OURS
 
 Json = dict[str, Any]
 
-BLUE, ORANGE, SLATE, PALE = "#2563eb", "#ea8a1f", "#64748b", "#b6c2d2"
-VOTE_COLOURS = ("#ea8a1f", "#0d9488", "#9333ea", "#64748b")
+VOTE_DASHES = ("solid", "dash", "dot", "dashdot")
+LONGEST_NAME = 22
+FAINT = 0.45
 CURVE_POINTS = 200
 LEAST_IN_A_BIN = 5
 MOST_DIAGRAMS = 16
 
 
 @dataclass(frozen=True)
-class Fusion:
+class Panel:
     title: str
     caption: str
     figure: Json
@@ -40,20 +42,23 @@ def plain(text: str) -> str:
     return html.escape(text, quote=False)
 
 
-def summary_panels(history: History, sweep: Sweep) -> list[Fusion]:
+def summary_panels(history: History, sweep: Sweep) -> list[Panel]:
     if not history.graded.any():
         return []
     compute = [_compute(history, sweep)] if sweep.points else []
-    return [_votes(history), _error_curves(history), *compute, _credit(history)]
+    credit = [] if history.config.objects else [_credit(history)]  # nobody has any for a zone
+    return [_votes(history), _error_curves(history), *compute, *credit]
 
 
-def reliability_panels(history: History) -> list[Fusion]:
-    sources = channel_answers(history)[: len(history.config.sources)][: MOST_DIAGRAMS - 1]
-    panels = [_reliability(answers, before=True) for answers in sources if len(answers.said)]
-    return [*panels, _reliability(vote_answers(history), before=False)] if panels else []
+def reliability_panels(history: History) -> list[Panel]:
+    sources = zip(channel_answers(history), source_colours(history.config), strict=False)
+    panels = [_reliability(answers, colour) for answers, colour in sources if len(answers.said)]
+    return (
+        [*panels[: MOST_DIAGRAMS - 1], _reliability(vote_answers(history), INK)] if panels else []
+    )
 
 
-def _votes(history: History) -> Fusion:
+def _votes(history: History) -> Panel:
     rows, names = history.rows[history.graded], list(history.config.sources)
     alone, simple = (rows[field] == rows["truth"][:, None] for field in ("said", "simple_label"))
     found = [
@@ -63,7 +68,7 @@ def _votes(history: History) -> Fusion:
     ]
     bars = {
         **_bars(found),
-        "marker": {"color": [BLUE, *[SLATE] * len(SIMPLE_VOTES), *[PALE] * len(names)]},
+        "marker": {"color": [INK, *[SLATE] * len(SIMPLE_VOTES), *source_colours(history.config)]},
         "texttemplate": "%{x:.1%}",
         "textposition": "inside",
         "insidetextanchor": "start",
@@ -74,28 +79,31 @@ def _votes(history: History) -> Fusion:
         "The vote's leading label, abstentions included. The simple votes get the first opinions "
         "only, and a source is scored where it spoke."
     )
-    return Fusion("Beside the simple votes", caption, {"data": [bars], "layout": layout})
+    return Panel("Beside the simple votes", caption, {"data": [bars], "layout": layout})
 
 
-def _error_curves(history: History) -> Fusion:
+def _error_curves(history: History) -> Panel:
     rows, ours = history.rows[history.graded], vote_answers(history)
     curves = [
-        _error_curve(method, rows["simple_confidence"][:, i], right, colour, 1.3)
-        for i, (method, colour) in enumerate(zip(SIMPLE_VOTES, VOTE_COLOURS, strict=True))
+        _error_curve(method, rows["simple_confidence"][:, i], right, SLATE, dash)
+        for i, (method, dash) in enumerate(zip(SIMPLE_VOTES, VOTE_DASHES, strict=True))
         for right in [rows["simple_label"][:, i] == rows["truth"]]
     ]
-    curves.append(_error_curve(OURS, ours.stated, ours.right, BLUE, 3))
+    curves.append(_error_curve(OURS, ours.stated, ours.right, INK, "solid"))
     if (error := METRICS["error"].value(history)) is not None:
         curves.append(_this_run(float(history.acted[history.graded].mean()), error))
     layout = {
         "xaxis": _axis("coverage", range=[0, 1.02]),
         "yaxis": _axis("error", rangemode="tozero"),
     }
-    caption = "What abstaining below a confidence would buy. Point at a curve for its threshold."
-    return Fusion("Error against coverage", caption, {"data": curves, "layout": layout})
+    caption = (
+        "What each value of abstention.min_confidence would give. Point at a curve for the value; "
+        "'mpdf tune' sets it for an aim."
+    )
+    return Panel("Error against coverage", caption, {"data": curves, "layout": layout})
 
 
-def _error_curve(name: str, confidence: Floats, right: Flags, colour: str, width: float) -> Json:
+def _error_curve(name: str, confidence: Floats, right: Flags, colour: str, dash: str) -> Json:
     steps = np.quantile(confidence, np.arange(CURVE_POINTS * 0.97) / CURVE_POINTS)
     thresholds = np.unique(np.floor(steps.astype(np.float64) * 1e4) / 1e4)
     order = np.argsort(confidence)
@@ -107,12 +115,13 @@ def _error_curve(name: str, confidence: Floats, right: Flags, colour: str, width
         "y": _numbers(errors / kept),
         "customdata": thresholds.tolist(),
         "mode": "lines" if len(kept) > 10 else "lines+markers",
-        "line": {"color": colour, "width": width},
-        "hovertemplate": "threshold %{customdata}<br>coverage %{x:.1%}, error %{y:.1%}",
+        "line": {"color": colour, "dash": dash, "width": 3 if name == OURS else 1.3},
+        "hovertemplate": "abstention.min_confidence: %{customdata}<br>"
+        "coverage %{x:.1%}, error %{y:.1%}",
     }
 
 
-def _compute(history: History, sweep: Sweep) -> Fusion:
+def _compute(history: History, sweep: Sweep) -> Panel:
     points, (key, own, _) = sweep.points, supply.budget_of(history.config)
     is_priced, key = history.config.is_priced, key.removeprefix("deliberation.")
     spent = "cost %{x:.3g}" if is_priced else "refined %{x:.1%}"
@@ -124,7 +133,7 @@ def _compute(history: History, sweep: Sweep) -> Fusion:
         "customdata": [point.budget for point in points],
         "error_y": {**_whiskers(found), "color": PALE},
         "mode": "lines+markers",
-        "line": {"color": BLUE},
+        "line": {"color": INK},
         "hovertemplate": f"{key} %{{customdata}}<br>{spent}, right %{{y:.1%}}",
     }
     marks = [_this_run(p.compute, p.accuracy.value) for p in points if p.budget == own]
@@ -137,39 +146,40 @@ def _compute(history: History, sweep: Sweep) -> Fusion:
     budgets = ", ".join(f"{point.budget:g}" for point in points)
     caption = f"The {part}, with {key} at {budgets}. Agents may leave some of it unspent."
     caption += f" But {sweep.shortage}." if sweep.shortage else ""
-    return Fusion(
+    return Panel(
         f"Accuracy against {'cost' if is_priced else 'compute'}",
         caption,
         {"data": [line, *marks], "layout": layout},
     )
 
 
-def _credit(history: History) -> Fusion:
+def _credit(history: History) -> Panel:
     rows, names = history.rows[history.graded], list(history.config.sources)
     spoke = rows["said"] != NONE
     bars = [
         {
             **_bars([estimates.mean(1.0 * rows[field][spoke[:, i], i]) for i in range(len(names))]),
             "name": name,
-            "marker": {"color": colour},
+            "marker": {"color": source_colours(history.config), "opacity": opacity},
         }
-        for name, field, colour in (("team", "team_credit", BLUE), ("own", "own_credit", ORANGE))
+        for name, field, opacity in (("team", "team_credit", 1), ("own", "own_credit", FAINT))
     ]
-    layout = {**_bar_layout(names, 44), "xaxis": _axis("accuracy gained"), "showlegend": True}
+    layout = {**_bar_layout(names, 44), "xaxis": _axis("accuracy gained"), "showlegend": False}
     caption = (
-        "Team: how much more often the vote was right than it would have been without the agent. "
-        "Own: how much more often the agent was right after refining or conceding."
+        "Solid, for the team: how much more often the vote was right than it would have been "
+        "without the agent. Pale, its own: how much more often the agent was right after "
+        "refining or conceding."
     )
-    return Fusion("Credit for each agent", caption, {"data": bars, "layout": layout})
+    return Panel("Credit for each agent", caption, {"data": bars, "layout": layout})
 
 
-def _reliability(answers: Answers, before: bool) -> Fusion:
-    """The vote has no `before`: its confidence is calibrated as it is made."""
+def _reliability(answers: Answers, colour: str) -> Panel:
+    """The vote's confidence is calibrated as it is made, so it has only that curve."""
     diagonal = {"x": [0, 1], "y": [0, 1], "mode": "lines", "hoverinfo": "skip"}
     traces: list[Json] = [{**diagonal, "line": {"color": PALE, "dash": "dot", "width": 1}}]
     traces[0]["showlegend"], errors = False, []
-    stages = [("stated", answers.stated, ORANGE), ("calibrated", answers.calibrated, BLUE)]
-    for name, confidence, colour in stages[0 if before else 1 :]:
+    stages = [("stated", answers.stated, "dot"), ("calibrated", answers.calibrated, "solid")]
+    for name, confidence, dash in stages[answers.stated is answers.calibrated :]:
         claimed, accuracy, counts = estimates.reliability(confidence, answers.right)
         errors.append(f"{calibration_error(confidence, answers.right):.1%}")
         shown = counts >= LEAST_IN_A_BIN
@@ -180,7 +190,8 @@ def _reliability(answers: Answers, before: bool) -> Fusion:
                 "y": _numbers(accuracy[shown]),
                 "customdata": counts[shown].tolist(),
                 "mode": "lines+markers",
-                "line": {"color": colour, "width": 1.5},
+                "line": {"color": colour, "width": 1.5, "dash": dash},
+                "opacity": FAINT if dash == "dot" else 1,
                 "marker": {"size": _numbers(4 + 14 * np.sqrt(counts[shown] / counts.sum()))},
                 "hovertemplate": "claims %{x:.0%}, right %{y:.0%} of %{customdata}",
             }
@@ -188,11 +199,11 @@ def _reliability(answers: Answers, before: bool) -> Fusion:
     square = {"range": [-0.02, 1.05], "dtick": 0.25}
     layout = {"xaxis": _axis("confidence", **square), "yaxis": _axis("accuracy", **square)}
     figure = {"data": traces, "layout": {**layout, "height": 270, "showlegend": True}}
-    return Fusion(answers.name, f"Calibration error {' → '.join(errors)}", figure)
+    return Panel(answers.name, f"Calibration error {' → '.join(errors)}", figure)
 
 
 def _this_run(x: float, y: float) -> Json:
-    marker = {"size": 13, "color": "white", "line": {"color": "#0f172a", "width": 2.5}}
+    marker = {"size": 13, "color": "white", "line": {"color": INK, "width": 2.5}}
     return {"name": "this run", "x": [x], "y": [y], "mode": "markers", "marker": marker}
 
 
@@ -211,16 +222,24 @@ def _whiskers(found: Sequence[Estimate | None]) -> Json:
     return {
         "array": [estimate and estimate.high - estimate.value for estimate in found],
         "arrayminus": [estimate and estimate.value - estimate.low for estimate in found],
-        "color": "#0f172a",
+        "color": "#94a3b8",
         "thickness": 1,
         "width": 3,
     }
 
 
 def _bar_layout(names: Sequence[str], pitch: int) -> Json:
-    ticks = {"tickvals": list(range(len(names))), "ticktext": [plain(name) for name in names]}
+    ticks = {
+        "tickvals": list(range(len(names))),
+        "ticktext": [plain(_short(name)) for name in names],
+    }
     axis = {**ticks, "autorange": "reversed", "showgrid": False, "zeroline": False}
     return {"yaxis": axis, "height": max(300, 70 + pitch * len(names))}
+
+
+def _short(name: str) -> str:
+    half = LONGEST_NAME // 2
+    return name if len(name) <= LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"
 
 
 def _axis(title: str, **more: object) -> Json:

@@ -2,7 +2,7 @@
 
 const VERBS = ["persisted", "refined", "conceded"];
 
-const labelled = (label) => swatch(labelColour(label), about.labels[label]);
+const labelled = (label, labels = about.labels) => swatch(labelColour(label), labels[label]);
 const faint = (text) => element("span", "faint", text);
 const tableRow = (tag, ...cells) => element("tr", "", ...cells.map((cell) => element(tag, "", cell)));
 
@@ -20,6 +20,26 @@ function answer(row) {
   return [element("p", "answer", ...headline), element("p", "", `${how[status]}${why}. `, outcome(row))];
 }
 
+function subject(row) {
+  const key = about.subjects[run.subject[row]];
+  return key ? [element("p", "subject", faint(about.pictures ? "Object " : "Subject "), element("b", "", key))] : [];
+}
+
+function oldLogic(row) {
+  if (!about.against) return [];
+  const said = run.theirs[row] === NONE ? faint("nothing") : labelled(run.theirs[row], about.against.labels);
+  return [element("p", "against", `${about.against.topic} said `, said, run.differs[row] ? ", which differs." : ".")];
+}
+
+/** It is about the source over a stretch of time, and not about this answer. */
+function healthNote(source, row) {
+  const state = run.health[source][row];
+  if (!state) return [];
+  const note = element("span", "health", `health: ${about.words[state]}`);
+  note.title = "How the source has been doing lately. It may still be right here.";
+  return [" ", note];
+}
+
 function outcome(row) {
   if (run.truth[row] === NONE) return faint("No outcome.");
   const truth = `truth was ${about.labels[run.truth[row]]}.`;
@@ -28,13 +48,12 @@ function outcome(row) {
 }
 
 function opinions(row) {
-  const table = element("table", "", tableRow("th", "Source", "Said", "Stated", "Worth"));
+  const table = element("table", "opinions", tableRow("th", "Source", "Said", "Stated", "Worth"));
   const add = (name, channel) => table.append(tableRow(
     "td", name, labelled(run.said[channel][row]), `${run.stated[channel][row]}%`, `${run.worth[channel][row]}%`,
   ));
   about.sources.forEach((source, s) => {
-    const health = run.health[s][row] ? [element("span", "wrong", ` ${about.words[run.health[s][row]]}`)] : [];
-    const name = element("span", "", source, ...health);
+    const name = element("span", "", swatch(about.sourceColours[s], source, "thin"), ...healthNote(s, row));
     if (run.said[s][row] === NONE) table.append(tableRow("td", name, faint("no opinion"), "", ""));
     else add(name, s);
     if (run.said[sourceCount + s][row] !== NONE) add(faint("↳ refined"), sourceCount + s);
@@ -66,11 +85,12 @@ function decisive(row) {
 }
 
 function showDecision(row) {
-  const moment = run.loops ? `--at ${clock(run.seconds[row])}` : `--stamp ${run.stamp_ns[row]}`;
-  document.getElementById("when").textContent = `Decision at ${clock(run.seconds[row])}`;
-  document.getElementById("decision").replaceChildren(
-    ...answer(row), element("h4", "", "Who said what"), opinions(row),
-    element("h4", "", "Rounds"), rounds(row), ...decisive(row),
-    element("h4", "", "The whole story"), element("code", "", ...unbroken(`${about.command} ${moment}`)),
+  const moment = about.loops ? `--at ${clock(run.seconds[row])}` : `--stamp ${run.stamp_ns[row]}`;
+  const command = [about.command, moment, about.subjectOptions[run.subject[row]]].filter(Boolean).join(" ");
+  byId("when").textContent = `Decision at ${clock(run.seconds[row])}`;
+  byId("decision").replaceChildren(
+    ...subject(row), ...answer(row), ...oldLogic(row), element("h4", "", "Who said what"), opinions(row),
+    ...(about.deliberates ? [element("h4", "", "Rounds"), rounds(row), ...decisive(row)] : []),
+    element("h4", "", "The whole story"), element("code", "", ...unbroken(command)),
   );
 }

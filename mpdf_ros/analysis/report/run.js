@@ -1,55 +1,62 @@
 // The run's decisions as typed arrays, and the colours and words that the whole page shares.
 
 const NONE = -1;
-const PALETTE = ["#bcd7f0", "#35507a", "#8fc9a8", "#e6c872", "#a98bc9", "#5fa8b8", "#c9967a",
-  "#e8b4cd", "#7d9450", "#8a94a6"];
-const INKS = ["#2563eb", "#ea8a1f", "#0d9488", "#9333ea", "#db2777", "#65a30d", "#78716c"];
-const MARKS = {
-  wrong: "#dc2626", abstained: "#f2b01e", refined: "#0d9488", conceded: "#9333ea", unwell: "#f97316",
-};
+const INK = "#0f172a", NEUTRAL = "#dde3ea";
 
-const about = JSON.parse(document.getElementById("about").textContent);
+const byId = (id) => document.getElementById(id);
+const about = JSON.parse(byId("about").textContent);
 const sourceCount = about.sources.length;
 const ABSTAINED = about.statuses.indexOf("abstained");
 
-/** Each column is a list of lanes, such as one for each source; a single lane stands alone. */
+/** Tables of columns. Each column is a list of lanes, such as one for each source; a single lane stands alone. */
 async function unpack() {
-  const text = atob(document.getElementById("packed").textContent);
+  const text = atob(byId("packed").textContent);
   const bytes = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
   const buffer = await new Response(stream).arrayBuffer();
-  const columns = {};
-  for (const { name, type, offset, lanes } of about.columns) {
+  const found = {};
+  for (const { table, name, type, offset, count, lanes } of about.columns) {
     const Typed = globalThis[`${type}Array`];
-    const lane = (i) => new Typed(buffer, offset + i * about.count * Typed.BYTES_PER_ELEMENT, about.count);
-    columns[name] = lanes === null ? lane(0) : Array.from({ length: lanes }, (_, i) => lane(i));
+    const lane = (i) => new Typed(buffer, offset + i * count * Typed.BYTES_PER_ELEMENT, count);
+    (found[table] ??= {})[name] = lanes === null ? lane(0) : Array.from({ length: lanes }, (_, i) => lane(i));
   }
-  return columns;
+  return found;
 }
 
-const run = await unpack();
+const tables = await unpack(), { run } = tables;
 run.stamp_ns = new BigInt64Array(about.count);
 run.seconds = new Float64Array(about.count);
-for (let i = 0, stamp = 0n; i < about.count; i++) {
-  run.stamp_ns[i] = stamp += run.step_ns[i];
-  if (i) run.seconds[i] = run.seconds[i - 1] + Math.max(Number(run.step_ns[i]), 0) / 1e9;
-  if (i && run.step_ns[i] < 0n) run.loops = true;
+let instants = 0;
+for (let i = 0, elapsed = 0n, origin = 0n; i < about.count; i++) {
+  elapsed += run.elapsed_steps[i];
+  origin += run.origin_steps[i];
+  run.stamp_ns[i] = origin + elapsed;
+  run.seconds[i] = Number(elapsed) / 1e9;
+  if (!i || run.elapsed_steps[i]) instants++;
 }
+const runStart = run.seconds[0], usualGap = (run.seconds.at(-1) - runStart) / (instants - 1) || 1;
+const runEnd = run.seconds.at(-1) + usualGap;
 
 const isAbstained = (i) => run.status[i] === ABSTAINED;
 const isWrong = (i) => run.truth[i] !== NONE && !isAbstained(i) && run.label[i] !== run.truth[i];
-const labelColour = (label) => PALETTE[label % PALETTE.length];
+const spoke = (source, i) => run.said[source][i] !== NONE || run.said[sourceCount + source][i] !== NONE;
 
-/** The last decision at or before this time. */
-function rowAt(seconds) {
-  let low = 0, high = about.count - 1;
+/** A flag's "not the safe label" comes after the config's labels. */
+const labelColour = (label) => about.labelColours[label] ?? NEUTRAL;
+
+/** The first decision at or after this time, or else the number of decisions. */
+function firstRowFrom(seconds) {
+  let low = 0, high = about.count;
   while (low < high) {
-    const middle = (low + high + 1) >> 1;
-    if (run.seconds[middle] <= seconds) low = middle; else high = middle - 1;
+    const middle = (low + high) >> 1;
+    if (run.seconds[middle] < seconds) low = middle + 1; else high = middle;
   }
   return low;
 }
+
+/** The last decision at or before this time. */
+const rowAt = (seconds) => Math.max(firstRowFrom(seconds + 1e-9) - 1, 0);
 
 function clock(seconds, digits = 3) {
   const rounded = Number(seconds.toFixed(digits)), minutes = Math.floor(rounded / 60);
@@ -61,6 +68,12 @@ function clock(seconds, digits = 3) {
 /** For plotly, which reads tags and entities in any text that it draws. */
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
+/** Long names tend to differ at their ends, so the middle goes. */
+function shortened(text, most) {
+  const letters = [...text], kept = Math.max(most - 1, 2);
+  return letters.length <= most ? text : [...letters.slice(0, kept >> 1), "…", ...letters.slice(-Math.ceil(kept / 2))].join("");
+}
+
 /** Strings among the children become text, never markup. */
 function element(tag, className, ...children) {
   const made = document.createElement(tag);
@@ -69,9 +82,9 @@ function element(tag, className, ...children) {
   return made;
 }
 
-function swatch(colour, text) {
-  const square = element("span", "swatch");
-  square.style.background = colour;
+function swatch(colour, text, kind = "") {
+  const square = element("span", `swatch ${kind}`);
+  square.style.color = colour;
   return element("span", "", square, text);
 }
 
@@ -90,4 +103,4 @@ const TEMPLATE = {
     },
   },
 };
-const PLOT_CONFIG = { displayModeBar: false, responsive: true, showTips: false };
+const PLOT_CONFIG = { displayModeBar: false, showTips: false };

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from mpdf_ros.analysis.estimates import wilson
-from mpdf_ros.analysis.metrics import METRICS
+from mpdf_ros.analysis.metrics import METRICS, decides, metrics_of
+from mpdf_ros.config import Config
 from mpdf_ros.config.section import suggest
 from mpdf_ros.errors import InputError
 
@@ -18,6 +19,8 @@ USUAL_COVERAGE = 0.8
 """Never deciding makes no errors and needs no compute. So this much is kept, if limits allow."""
 OVER_A_LIMIT, SHORT_OF_COVERAGE = 100, 10
 SPENDING = ("cost", "compute")
+OF_PUBLISHING = ("precision", "recall")
+"""They depend on `objects.min_confidence`."""
 EXAMPLE = 'write it like "error under 2%, least compute"'
 
 _LIMIT = re.compile(
@@ -31,6 +34,8 @@ _GOAL = re.compile(r"(?:(?P<least>least|lowest|fewest)|most|highest) (?P<metric>
 class Aim:
     limits: Mapping[str, float]
     goal: str = "accuracy"
+    quality: str = "accuracy"
+    """What breaks ties."""
 
     def __str__(self) -> str:
         limits = [f"{name} {self.limit_text(name)}" for name in self.limits]
@@ -39,7 +44,11 @@ class Aim:
 
     @property
     def guards_coverage(self) -> bool:
-        return not {"coverage", "accuracy"} & {*self.limits, self.goal}
+        return self.quality == "accuracy" and not {"coverage", "accuracy"} & self.names
+
+    @property
+    def names(self) -> set[str]:
+        return {*self.limits, self.goal}
 
     def limit_text(self, name: str) -> str:
         metric, limit = METRICS[name], self.limits[name]
@@ -51,13 +60,15 @@ class Aim:
         return max(_badness(name, value) - _badness(name, self.limits[name]), 0.0)
 
     def loss(self, counts: Counts) -> float:
-        """The limits come first, then coverage, then the goal. Accuracy and compute break ties."""
+        """The limits come first, then coverage, then the goal. Quality and compute break ties."""
         if excess := sum(self.excess(name, _cautious(counts, name)) for name in self.limits):
             return OVER_A_LIMIT + excess
         values = {name: share_of(counts, name) for name in counts}
         if self.guards_coverage and values["coverage"] < USUAL_COVERAGE:
             return SHORT_OF_COVERAGE + 1 - values["coverage"]
-        ties = (1 - values["accuracy"]) / 100 + _spending(values) / 1000
+        ties = (1 - values[self.quality]) / 100 + _spending(values) / 1000
+        if self.names & set(OF_PUBLISHING):
+            ties += sum(1 - values[name] for name in OF_PUBLISHING) / 10_000
         return _badness(self.goal, values[self.goal]) + ties
 
 
@@ -66,10 +77,13 @@ def share_of(counts: Counts, name: str) -> float:
     return hits / max(total, 1)
 
 
-def parse_aim(text: str) -> Aim:
+def parse_aim(text: str, config: Config | None = None) -> Aim:
+    """With no config, it is taken to be about labels."""
     limits: dict[str, float] = {}
     goals = []
-    for clause in re.split(r",(?!\d)|;|\b(?:and|with|then)\b", " ".join(text.lower().split())):
+    text = " ".join(text.lower().split())
+    text = text.replace("average precision", "ap").replace("calibration error", "ece")
+    for clause in re.split(r",(?!\d)|;|\b(?:and|with|then)\b", text):
         if limit := _LIMIT.fullmatch(clause.strip()):
             name = _metric(limit["metric"], more=not limit["under"])
             number = float(limit["number"].replace(",", "."))
@@ -87,7 +101,15 @@ def parse_aim(text: str) -> Aim:
             raise InputError(f"--aim: cannot read '{clause.strip()}'; {EXAMPLE}")
     if len(goals) > 1 or not (limits or goals):
         raise InputError(f"--aim takes limits, and one figure to make least or most; {EXAMPLE}")
-    return Aim(limits, *goals)
+    if config is None:
+        return Aim(limits, *goals)
+    known = metrics_of(config)
+    for name in sorted({*limits, *goals} - known.keys()):
+        raise InputError(f"--aim: this config has no figure '{name}'; it has {', '.join(known)}")
+    quality = "accuracy" if decides(config) else "ap"
+    # Publishing nothing is precise, and publishing everything finds the most.
+    unlimited = [name for name in OF_PUBLISHING if name not in limits]
+    return Aim(limits, (*goals, *unlimited * (len(unlimited) == 1), quality)[0], quality)
 
 
 def _metric(word: str, more: bool) -> str:

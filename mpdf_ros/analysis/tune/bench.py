@@ -11,11 +11,12 @@ import numpy as np
 
 from mpdf_ros.analysis import supply
 from mpdf_ros.analysis.history import NONE, STATUSES, History
-from mpdf_ros.analysis.metrics import METRICS
+from mpdf_ros.analysis.metrics import metrics_of
 from mpdf_ros.analysis.playback import Playback, Stream
-from mpdf_ros.analysis.tune.aim import Aim, Counts
-from mpdf_ros.analysis.tune.space import THRESHOLD
-from mpdf_ros.core.events import Event, Opinion, Outcome, Refinement
+from mpdf_ros.analysis.tune.aim import OF_PUBLISHING, Aim, Counts
+from mpdf_ros.analysis.tune.space import TO_ACT
+from mpdf_ros.config import with_changes
+from mpdf_ros.core.events import Detections, Event, Opinion, Opinions, Outcome, Refinement
 
 MOST_KEPT_EVENTS = 400_000
 """More are not held in memory, but read again for each trial."""
@@ -46,11 +47,11 @@ class _Survey:
     def watch(self, stream: Stream) -> Stream:
         for now_ns, event in stream:
             self.events += 1
-            if isinstance(event, Opinion):
+            if (kind := supply.kind_of(event)) and kind[1] is Opinion:
                 self.receipts.append(now_ns)
-            if isinstance(event, Opinion | Refinement) and event.probabilities is not None:
-                self.digest.update(event.probabilities.round(6).tobytes())
-            elif isinstance(event, Outcome):
+            if isinstance(event, Opinion | Refinement | Opinions) and kind:
+                self.digest.update(np.round(np.asarray(event.probabilities), 6).tobytes())
+            elif isinstance(event, Outcome | Detections):
                 self.digest.update(repr(event).encode())
             yield now_ns, event
 
@@ -79,7 +80,7 @@ class Part:
         """The arbiter has lived through the first part, as it would have on the robot."""
         playback = self.playback.changed(changes)
         history = playback.history(self._stream(playback))
-        return history.where(history.rows["decided_ns"] > self.cut_ns)
+        return history.after(self.cut_ns)
 
     def _stream(self, playback: Playback) -> Stream:
         if not self._fits:
@@ -94,7 +95,8 @@ class Part:
 class Bench:
     parts: Sequence[Part]
     aim: Aim
-    finds_threshold: bool
+    threshold: str | None
+    """The key of the one that each trial finds."""
 
     def histories(self, changes: Mapping[str, Any]) -> list[History]:
         return [part.tuning_history(changes) for part in self.parts if part.tuned_on]
@@ -104,20 +106,23 @@ class Bench:
 
     def trial(self, changes: dict[str, Any]) -> Result:
         """A threshold changes nothing that is learned, so one replay tries every threshold."""
-        if not self.finds_threshold:
+        if (key := self.threshold) is None:
             counts = count(self.histories(changes))
             return Result(changes, counts, self.aim.loss(counts))
-        histories = self.histories({**changes, THRESHOLD: 0})
-        confidences = np.concatenate([history.rows["confidence"] for history in histories])
+        histories = self.histories({**changes, key: 0})
+        tables = (run.rows if key == TO_ACT else run.hits[run.hits["found"]] for run in histories)
+        confidences = np.concatenate([*(table["confidence"] for table in tables), [0]])
         steps = np.quantile(confidences, np.arange(THRESHOLDS_TRIED) / THRESHOLDS_TRIED)
+        steady = {} if key == TO_ACT else count(histories)
         results = []
         for threshold in sorted({0.0, *steps.round(4).tolist()}):
-            counts = count([with_threshold(history, threshold) for history in histories])
-            results.append(Result({**changes, THRESHOLD: threshold}, counts, self.aim.loss(counts)))
+            runs = [with_threshold(history, key, threshold) for history in histories]
+            counts = {**steady, **count(runs, OF_PUBLISHING if steady else None)}
+            results.append(Result({**changes, key: threshold}, counts, self.aim.loss(counts)))
         others = [results[int(len(results) * dropped)] for dropped in SHARES_SHOWN]
-        shown = {result.changes[THRESHOLD]: result.counts for result in others}
+        shown = {result.changes[key]: result.counts for result in others}
         best = min(results, key=lambda result: result.loss)
-        if best.changes[THRESHOLD] and histories[0].config.fallback is not None:
+        if key == TO_ACT and best.changes[key] and histories[0].config.fallback is not None:
             # Precautions and unanimous sources pass a threshold that their confidence does not.
             counts = count(self.histories(best.changes))
             best = Result(best.changes, counts, self.aim.loss(counts))
@@ -132,16 +137,15 @@ def split(tuned_on: Sequence[Playback], judged_on: Sequence[Playback], share: fl
     return [Part(replace(playback, config=config), held, room) for playback, held in shares]
 
 
-def count(histories: Sequence[History]) -> Counts:
-    trials = {name: [metric.trials(h) for h in histories] for name, metric in METRICS.items()}
-    return {
-        name: (sum(part.sum().item() for part in parts), sum(map(len, parts)))
-        for name, parts in trials.items()
-    }
+def count(histories: Sequence[History], names: Sequence[str] | None = None) -> Counts:
+    metrics = metrics_of(histories[0].config)
+    return {name: metrics[name].count(*histories) for name in names or metrics}
 
 
-def with_threshold(history: History, threshold: float) -> History:
-    """As if `abstention.min_confidence` had been this high."""
+def with_threshold(history: History, key: str, threshold: float) -> History:
+    """As if that key had been this high."""
+    if key != TO_ACT:
+        return replace(history, config=with_changes(history.config, {key: threshold}))
     rows, config = history.rows.copy(), history.config
     by_vote = np.array([word == "vote" for word in history.words])[rows["reason"]]
     unsure = by_vote & (rows["confidence"] < threshold)

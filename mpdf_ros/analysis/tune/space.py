@@ -5,13 +5,15 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from mpdf_ros.analysis.metrics import decides
 from mpdf_ros.analysis.supply import budget_of
+from mpdf_ros.analysis.tune.aim import OF_PUBLISHING, Aim
 from mpdf_ros.config import Config, parse_overrides, with_changes
 from mpdf_ros.errors import InputError
 
-THRESHOLD = "abstention.min_confidence"
+TO_ACT, TO_PUBLISH = "abstention.min_confidence", "objects.min_confidence"
 STEPS = 100
-NOT_SEARCHABLE = ("labels", "safe_label", "outcomes")
+NOT_SEARCHABLE = ("labels.", "safe_label.", "outcomes.", "objects.labels.", "objects.zone.")
 """They define what is being measured."""
 
 
@@ -25,6 +27,11 @@ class Setting:
 Space = dict[str, Setting]
 
 
+def threshold_of(config: Config, aim: Aim) -> str | None:
+    """The key of the threshold that bears on the aim, which is found with no further replay."""
+    return TO_PUBLISH if aim.names & set(OF_PUBLISHING) else TO_ACT if decides(config) else None
+
+
 def build_space(config: Config, searches: Iterable[str], pinned: Collection[str]) -> Space:
     """`searches` are the words of `--search`. A `pinned` key keeps its value."""
     space: Space = {}
@@ -33,12 +40,14 @@ def build_space(config: Config, searches: Iterable[str], pinned: Collection[str]
         space[key] = _range(config, key, 0.0, whole)
     if len(config.sources) > 1:
         space["deliberation.concede"] = Setting((True, False), ordered=False)
-    if (max_error := config.abstention.max_error) not in (None, 1):
+    if config.objects:
+        space["vote.memory"] = Setting((True, False), ordered=False)
+    if decides(config) and (max_error := config.abstention.max_error) not in (None, 1):
         space["abstention.max_error"] = Setting((max_error, 1.0), ordered=False)
     space = {key: setting for key, setting in space.items() if key not in pinned}
     for search in searches:
         key, setting = _parse(config, search)
-        if key in pinned or key.split(".")[0] in NOT_SEARCHABLE:
+        if key in pinned or f"{key}.".startswith(NOT_SEARCHABLE):
             why = "--set fixes it" if key in pinned else "it defines what is measured"
             raise InputError(f"--search {key}: it cannot be searched, as {why}")
         for value in (setting.values[0], setting.values[-1]) if setting.ordered else setting.values:

@@ -12,9 +12,10 @@ from mpdf_ros import __version__
 from mpdf_ros.analysis import estimates
 from mpdf_ros.analysis.audit import LEAST_OUTCOMES
 from mpdf_ros.analysis.history import History
-from mpdf_ros.analysis.metrics import METRICS
+from mpdf_ros.analysis.metrics import METRICS, OF_DECISIONS, metrics_of
 from mpdf_ros.analysis.text import counted, listed, percent, say, say_points, say_table
 from mpdf_ros.analysis.tune.aim import (
+    OF_PUBLISHING,
     OVER_A_LIMIT,
     SHORT_OF_COVERAGE,
     SPENDING,
@@ -24,7 +25,7 @@ from mpdf_ros.analysis.tune.aim import (
 )
 from mpdf_ros.analysis.tune.bench import Bench, Result, count
 from mpdf_ros.analysis.tune.search import Search
-from mpdf_ros.analysis.tune.space import Space
+from mpdf_ros.analysis.tune.space import TO_ACT, Space
 from mpdf_ros.config import config_hash
 from mpdf_ros.errors import InputError
 
@@ -54,7 +55,7 @@ def tune(
     best = min(results, key=lambda result: result.loss)
     say(console, f"The trade-off, on the part tuned on ({counted(len(results), 'trial')})", True)
     _print_trade_off(console, aim, results, best)
-    _print_thresholds(console, best)
+    _print_thresholds(console, bench, best)
     if best.loss >= OVER_A_LIMIT:
         say(console, "No trial meets the aim with a margin for chance.", heading=True)
         say(console, "The nearest is marked. Loosen a limit, or give more outcomes.")
@@ -68,7 +69,8 @@ def tune(
 
 def _judge(console: Console, bench: Bench, before: Sequence[History], best: Result) -> bool:
     aim, after = bench.aim, bench.judge(best.changes)
-    say(console, f"Judged on {counted(sum(map(len, after)), 'decision')} held out", heading=True)
+    held_out = counted(sum(map(len, after)), "frame" if after[0].config.objects else "decision")
+    say(console, f"Judged on {held_out} held out", heading=True)
     old, new = _figures(before), _figures(after)
     rows = (
         (
@@ -77,7 +79,7 @@ def _judge(console: Console, bench: Bench, before: Sequence[History], best: Resu
             METRICS[name].ranged(new[name]),
             aim.limit_text(name) if name in aim.limits else "",
         )
-        for name in METRICS
+        for name in old
         if old[name] or new[name]
     )
     say_table(console, ("", "Before", "Tuned", "Aim"), rows)
@@ -89,14 +91,14 @@ def _judge(console: Console, bench: Bench, before: Sequence[History], best: Resu
 
 def _check_measurable(aim: Aim, held_out: Sequence[History]) -> None:
     counts = count(held_out)
-    if (outcomes := counts["accuracy"][1]) < LEAST_OUTCOMES:
+    if (outcomes := counts[aim.quality][1]) < LEAST_OUTCOMES:
         raise InputError(
             f"too few outcomes to tune: the part held out has {outcomes}, of the {LEAST_OUTCOMES} "
             "needed; set outcomes.topic, give --truth, or add recordings"
         )
-    if "misses" in (*aim.limits, aim.goal) and not counts["misses"][1]:
+    if "misses" in aim.names and not counts["misses"][1]:
         raise InputError("--aim: 'misses' needs a safe_label, and outcomes that name it")
-    if "cost" in (*aim.limits, aim.goal) and not counts["cost"][1]:
+    if "cost" in aim.names and not counts["cost"][1]:
         raise InputError("--aim: 'cost' needs deliberation.cost_budget, or a refine.cost")
 
 
@@ -108,8 +110,8 @@ def _study_name(bench: Bench, space: Space) -> str:
         *(__version__, config_hash(playback.config), playback.policy.digest, playback.learning),
         *(
             str(bench.aim),
-            [*METRICS],
-            bench.finds_threshold,
+            [*metrics_of(playback.config)],
+            bench.threshold,
             space,
             [part.digest for part in bench.parts],
         ),
@@ -121,7 +123,7 @@ def _print_trade_off(console: Console, aim: Aim, results: list[Result], best: Re
     front = list(_front(aim, results))
     places = np.linspace(0, len(front) - 1, min(MOST_SHOWN, len(front))).round().astype(int)
     shown = [best, *(front[place] for place in places if front[place] != best)]
-    names = [name for name in METRICS if best.counts[name][1]]
+    names = [name for name in best.counts if best.counts[name][1]]
     rows = (
         (
             "*" if result is best else "",
@@ -136,10 +138,11 @@ def _print_trade_off(console: Console, aim: Aim, results: list[Result], best: Re
     say_table(console, ("", *names, *settings), rows)
 
 
-def _print_thresholds(console: Console, best: Result) -> None:
+def _print_thresholds(console: Console, bench: Bench, best: Result) -> None:
     if best.other_thresholds:
         say(console, "Other thresholds, with the marked settings", heading=True)
-        names = [name for name in METRICS if name not in SPENDING and best.counts[name][1]]
+        affected = [m.name for m in OF_DECISIONS] if bench.threshold == TO_ACT else OF_PUBLISHING
+        names = [name for name in affected if best.counts[name][1]]
         rows = (
             ("", *(percent(share_of(counts, name)) for name in names), str(threshold))
             for threshold, counts in best.other_thresholds
@@ -156,14 +159,15 @@ def _front(aim: Aim, results: list[Result]) -> Iterator[Result]:
     for result in sorted(results, key=lambda result: (_spent(result), result.loss)):
         badness = (result.loss, 0.0)
         if aim.goal in SPENDING:
-            badness = (max(result.loss, OVER_A_LIMIT), -share_of(result.counts, "accuracy"))
+            badness = (max(result.loss, OVER_A_LIMIT), -share_of(result.counts, aim.quality))
         if badness < least:
             least = badness
             yield result
 
 
 def _figures(histories: Sequence[History]) -> Figures:
-    return {name: metric.estimate(*histories) for name, metric in METRICS.items()}
+    metrics = metrics_of(histories[0].config)
+    return {name: metric.estimate(*histories) for name, metric in metrics.items()}
 
 
 def _spent(result: Result) -> list[float]:

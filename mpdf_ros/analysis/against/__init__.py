@@ -1,0 +1,1 @@
+"""`--against`: the arbiter beside the user's own stop flag or label."""
