@@ -15,6 +15,7 @@ import numpy as np
 
 from benchmarks.targets import Targets
 from mpdf_ros import demo
+from mpdf_ros.analysis import odometer
 from mpdf_ros.analysis.playback import Playback
 from mpdf_ros.analysis.report.page import Origin, write_page
 from mpdf_ros.analysis.report.sweep import Sweep
@@ -22,11 +23,10 @@ from mpdf_ros.config import load_config
 from mpdf_ros.demo.recording import record
 from mpdf_ros.demo.world import World
 from mpdf_ros.replay.recording import Recording
-from support.browser import Report, chromium
+from support.browser import PAINTED, Report, chromium
 
 HZ, HOURS, STRETCH = 10, 8, 20
 REPEATS = 3
-PAINTED = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 
 
 def lengthen(history, count):
@@ -35,6 +35,7 @@ def lengthen(history, count):
     rows = history.rows[(starts[:, None] + np.arange(STRETCH)).ravel()]
     jitter_ns = rng.integers(10**6, size=count)
     rows["stamp_ns"] = history.rows["stamp_ns"][0] + np.arange(count) * 10**9 // HZ + jitter_ns
+    rows["elapsed_ns"] = odometer.elapsed(rows["stamp_ns"])
     for field in ("confidence", "stated", "worth", "round_confidence", "simple_confidence"):
         rows[field] *= rng.uniform(0.97, 1, rows[field].shape)
     return replace(history, rows=rows)

@@ -21,10 +21,7 @@ INTERVALS = (
     "In brackets: the 95% interval. 'Surer is right' is how often the more confident of a right "
     "and a wrong answer is the right one; 50% is chance."
 )
-HOW_TO_LABEL = (
-    "To find out who is right, answer a few of these moments, and give the answers to --truth or "
-    "to 'mpdf teach':"
-)
+HOW_TO_LABEL = "To get some, label a few moments of this run. 'mpdf teach' learns from them too:"
 
 
 def print_audit(console: Console, history: History, audit: Audit, label_command: str) -> None:

@@ -10,8 +10,8 @@ from mpdf_ros.config.objects import MEMORY
 from mpdf_ros.core.arrays import Flags, Integers
 
 MOST_STRETCHES = 5
-WINDOWS, LEAST_WINDOW = 30, 10
-"""A worst stretch is this part of the run, and has at least so many decisions."""
+WINDOWS, LEAST_WINDOW = 30, 20
+"""A worst stretch is this part of the run, and has at least so many instants."""
 
 
 class Dissent:
@@ -104,8 +104,9 @@ def _partings(history: History, dissent: Dissent) -> tuple[Parting, ...]:
 
 
 def _worst(history: History, dissent: Dissent) -> tuple[Stretch, ...]:
-    """The windows with the most conflict that do not overlap."""
-    width = min(max(len(history) // WINDOWS, LEAST_WINDOW), len(history))
+    """The windows with the most conflict that lie a window apart."""
+    instants = 1 + np.count_nonzero(np.diff(history.elapsed_ns))
+    width = max(len(history) // WINDOWS, len(history) * min(LEAST_WINDOW, instants) // instants)
     sums = np.concatenate(([0], np.cumsum(dissent.conflict)))
     counts, names = sums[width:] - sums[:-width], list(history.config.sources)
     found: list[Stretch] = []
@@ -115,5 +116,5 @@ def _worst(history: History, dissent: Dissent) -> tuple[Stretch, ...]:
         share = float(counts[first] / dissent.compared[rows].sum())
         name = names[odd.argmax()] if odd.any() else None
         found.append(Stretch(int(times[0]), int(times[-1]), share, name))
-        counts[max(first - width + 1, 0) : first + width] = 0
+        counts[max(first - 2 * width + 1, 0) : first + 2 * width] = 0
     return tuple(sorted(found, key=lambda stretch: -stretch.share))

@@ -84,7 +84,7 @@ def _clause(failures: list[Failure]) -> str:
         when = "throughout"
     subjects = sorted({subject for failure in told for subject in failure.subjects})
     on = f" on {some_of(subjects)}" if all(failure.subjects for failure in told) else ""
-    verb = {WRONG: "failed", OUTVOTED: "parted from the others"}.get(first.kind)
+    verb = {WRONG: "failed", OUTVOTED: "disagreed with the others"}.get(first.kind)
     how = f", stuck on '{first.stuck_on}'" if first.stuck_on else ""
     more = len(failures) - len(told)
     also = f" (and {'once' if more == 1 else f'{more} times'} more)" if more else ""

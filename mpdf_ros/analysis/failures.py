@@ -23,6 +23,7 @@ LEAST_GRADED_SHARE, LEAST_GRADED = 0.05, 50
 LEAST_EVIDENCE = 15.0
 """In nats. Independent mistakes give as much about once in a million decisions."""
 LEAST_NS = 10**9
+NOTED_WITHIN_NS = 10 * 10**9
 LEAST_EXCESS = 0.2
 """How much more often than usual a source must be wrong, while it fails."""
 STUCK = 0.9
@@ -198,11 +199,11 @@ def _is_within(spell: Failure, found: list[Failure]) -> bool:
     """The arbiter notes a fault some time after it began, so its answers tell the time better."""
     same = (f for f in found if f.source == spell.source and f.usual is not None)
     silent = spell.kind in ("dead", "blind", "late", "off_clock")
-    return not silent and any(_overlap(spell, failure) for failure in same)
+    return not silent and any(_overlap(spell, failure, NOTED_WITHIN_NS) for failure in same)
 
 
-def _overlap(one: Failure, other: Failure) -> bool:
-    return one.start_ns <= other.end_ns and other.start_ns <= one.end_ns
+def _overlap(one: Failure, other: Failure, after_ns: int = 0) -> bool:
+    return one.start_ns <= other.end_ns + after_ns and other.start_ns <= one.end_ns
 
 
 def _gravity(failures: list[Failure]) -> tuple[bool, float]:

@@ -70,7 +70,7 @@ def clock(elapsed_ns: int, digits: int = 3) -> str:
 
 def span(start_ns: int, end_ns: int) -> str:
     digits = 0 if end_ns - start_ns >= 5 * 10**9 else 1
-    return f"{clock(start_ns, digits)} to {clock(end_ns, digits)}"
+    return " to ".join(dict.fromkeys(clock(time_ns, digits) for time_ns in (start_ns, end_ns)))
 
 
 def health_word(state: str) -> str:

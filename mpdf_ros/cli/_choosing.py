@@ -19,8 +19,11 @@ AgainstSettings = Annotated[
 ]
 
 
-def label_command(path: Path, config_path: Path | None, settings: list[str] | None) -> str:
-    """What asks a person about the same run."""
+def label_command(
+    path: Path, config_path: Path | None, settings: list[str] | None, vote: str
+) -> str:
+    """What asks a person about the same run. It takes only the learned vote."""
+    settings = [*(settings or ()), *["vote.method=learned"] * (vote != "learned")]
     words = ["mpdf", "label", str(path), *(("--config", str(config_path)) if config_path else ())]
-    words += [word for setting in settings or () for word in ("--set", setting)]
+    words += [word for setting in settings for word in ("--set", setting)]
     return shlex.join([*words, "--out", "ask.html"])

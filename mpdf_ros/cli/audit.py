@@ -49,4 +49,5 @@ def audit(
         print(json.dumps({"version": auditing.VERSION, **asdict(found)}, indent=2))
     else:
         say(console := plain_console(), headline(found))
-        print_audit(console, history, found, choosing.label_command(path, config_path, settings))
+        asking = choosing.label_command(path, config_path, settings, history.config.vote.method)
+        print_audit(console, history, found, asking)

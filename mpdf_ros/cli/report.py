@@ -59,7 +59,7 @@ def report(
     arguments = [str(path), *(str(word) for pair in given.items() if pair[1] for word in pair)]
     arguments += [word for setting in settings or () for word in ("--set", setting)]
     arguments += [] if learning else ["--no-learning"]
-    asking = choosing.label_command(path, config_path, settings)
+    asking = choosing.label_command(path, config_path, settings, playback.config.vote.method)
     origin = Origin(str(path), playback.policy.name, playback.policy.digest, arguments, asking)
     objects, swept = None, Sweep()
     if playback.config.objects:

@@ -58,7 +58,7 @@ def test_a_missed_safe_label_and_selective_outcomes_are_named(history):
 def test_too_few_outcomes_give_no_verdict(brief_robot):
     output = brief_robot.mpdf("audit").stdout
     assert "honest: Too few outcomes: 40 of the 50 needed." in output
-    assert "%" not in output
+    assert "%" not in output.partition("Does confidence track accuracy?")[2]
     assert "give --truth" in brief_robot.mpdf("audit", "--set", "outcomes.topic=").stdout
 
 

@@ -2,21 +2,29 @@
 
 import json
 import re
+from itertools import combinations
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+from mpdf_ros.analysis.history import Chronicle
+from mpdf_ros.analysis.objects.simple_fusion import fuse
+from mpdf_ros.analysis.report import pictures
 from mpdf_ros.cli import build_app
+from mpdf_ros.config import load_config
 from mpdf_ros.core.driving import drive
 from mpdf_ros.errors import InputError
-from mpdf_ros.objects import FrameDecision, make_arbiter, make_inputs
+from mpdf_ros.kernels.boxes import BOX, BOXED, LABEL, SCORE, WIDTH
+from mpdf_ros.objects import FrameDecision, GradedFrame, make_arbiter, make_inputs
 from mpdf_ros.objects.outputs import detection_array
 from mpdf_ros.policy import load_policy
 from mpdf_ros.replay.bag_writer import build
 from mpdf_ros.replay.message_types import known_types
+from mpdf_ros.replay.object_scores import hits
 from mpdf_ros.storage.journal import JournalWriter, open_journal
-from support.browser import Report
+from support.browser import Report, overlap
 from support.street import (
     CAMERA,
     CAR,
@@ -33,6 +41,7 @@ from support.street import (
 )
 
 FRAMES = 30
+LOOKS = "all => all.map(one => getComputedStyle(one)).map(s => `${s.stroke} ${s.strokeDasharray}`)"
 
 
 def mpdf(*arguments):
@@ -42,6 +51,12 @@ def mpdf(*arguments):
 @pytest.fixture(scope="module")
 def recording(tmp_path_factory):
     return record(tmp_path_factory.mktemp("street"), street(FRAMES))
+
+
+@pytest.fixture(scope="module")
+def zoned(tmp_path_factory):
+    zone = {"frame": "base", "polygon": [0, -3, 25, -3, 25, 3, 0, 3]}
+    return record(tmp_path_factory.mktemp("zone"), street(FRAMES), {"objects.zone": zone})
 
 
 def test_replay_logs_what_the_core_decides(recording, tmp_path):
@@ -95,15 +110,102 @@ def test_with_no_camera_explain_places_objects_in_metres(tmp_path):
     assert "car 1 at (20.0, 5.0) m:" in mpdf("explain", *record(tmp_path, events, changes))
 
 
-def test_the_report_draws_a_contested_frame(recording, browser, tmp_path):
+def test_the_report_draws_the_frame_of_the_chosen_decision(recording, browser, tmp_path):
     mpdf("report", *recording, "--out", tmp_path / "report.html")
-    report = Report(browser, tmp_path / "report.html")
-    report.page.wait_for_selector("body[data-ready=true]")
-    frame = report.page.locator("figure", has_text="The most contested frame")
-    names = frame.locator(".legendtext").all_text_contents()
-    assert names == ["mpdf", "small", "large", "lidar", "labels"]
-    assert frame.locator("path.js-line").count() >= 12
+    report, frames = Report(browser, tmp_path / "report.html"), Run(timed(street(FRAMES))).frames
+    assert report.text("header p") == f"{FRAMES} frames in 0:03, {FRAMES} with labels"
+    assert "sample of" in report.text("#sample")
+    assert re.search(r"config (\w+)", report.text("footer"))[1] in report.explained()
+    seen, looks = set(), {}
+    for row in range(0, 80, 8):
+        report.go(f"#{row}")
+        at = report.text("#when").removeprefix("Decision at ")
+        assert report.text("#picture-when") == f"Frame at {at}"
+        seen.add(frame := frames[round(10 * float(at[2:]))])
+        for kind, low, high in ("believed", 0.5, 2), ("doubtful", 0.2, 0.5), ("rejected", 0, 0.2):
+            drawn = report.page.locator(f"#views .image polygon.{kind}")
+            assert drawn.count() == sum(low <= o.confidence < high for o in frame.objects)
+            looks |= dict.fromkeys(drawn.evaluate_all(LOOKS), kind)
+        chosen = next(o for o in frame.objects if f"Object {o.id}\n" in report.text("#decision"))
+        assert report.page.text_content("#views .image text.chosen").startswith(chosen.label)
+        captions = report.boxes("#views text")
+        assert len(captions) > 2 and not any(overlap(*two) for two in combinations(captions, 2))
+    assert len(seen) == 10 and {"believed", "rejected"} <= set(looks.values())
+    report.page.click("#layers button:has-text('lidar')")
+    assert report.page.locator("#views title", has_text="lidar").count() == 0
     assert report.problems == []
+
+
+def test_with_a_zone_the_report_follows_its_decisions(zoned, browser, tmp_path):
+    mpdf("report", *zoned, "--out", tmp_path / "report.html")
+    report = Report(browser, tmp_path / "report.html", fragment="#12")
+    assert report.text("#picture-when") == "Frame at 0:01.200"
+    assert report.page.locator("#confusion th").all_inner_texts()[1:3] == ["clear", "occupied"]
+    assert report.boxes("#views .ground .zone")[0]["height"] > 50
+    assert report.page.locator("#sample").count() == 0 and report.problems == []
+
+
+def test_a_long_run_keeps_fewer_pictures_and_each_decision_finds_its_own(monkeypatch):
+    monkeypatch.setattr(pictures, "MOST_ROWS", 300)
+    album, chronicle = pictures.Album(configure()), Chronicle(configure())
+    for happening in Run(timed(street(FRAMES))).happened:
+        album.add(happening)
+        chronicle.add(happening)
+    history = chronicle.history().where(slice(FRAMES))
+    tables, about = album.packed()
+    shown_ms = tables["frames"]["ms"][album.pictures_of(history)]
+    assert about["stride"] > 1
+    assert shown_ms.tolist() == [100 * (n - n % about["stride"]) for n in range(FRAMES)]
+
+
+def test_compare_sets_the_objects_beside_each_detector_and_a_simple_fusion(recording):
+    tally = Run(timed(street(FRAMES))).tally()
+    told = mpdf("compare", *recording)
+    for name, source in ("lidar alone", "lidar"), ("mpdf", None):
+        figures = (f"{tally.score(source, label).average_precision:.1%}" for label in (CAR, PERSON))
+        assert re.search(" +".join((name, *figures)), told)
+    assert re.search(r"weighted boxes fusion +9\d", told)
+
+
+def test_the_simple_fusion_is_that_of_ensemble_boxes():
+    peer = pytest.importorskip("ensemble_boxes").weighted_boxes_fusion
+    rows = np.zeros((4, WIDTH))
+    rows[:, SCORE], rows[:, LABEL], rows[:, BOXED] = (0.9, 0.6, 0.5, 0.8), (0, 0, 1, 0), 1
+    rows[:, BOX] = np.array([[1, 1, 5, 5], [1, 1.5, 5, 5], [1, 1, 5, 5], [6, 6, 9, 9]]) / 10
+    detectors = rows[:1], rows[1:3], rows[3:]
+    boxes, scores, _ = peer(*([r[:, c].tolist() for r in detectors] for c in (BOX, SCORE, LABEL)))
+    fused = fuse(detectors)
+    assert fused[:, SCORE] == pytest.approx(scores) and fused[:, BOX] == pytest.approx(boxes)
+
+
+def test_compare_judges_objects_by_average_precision_and_a_zone_by_its_decisions(recording, zoned):
+    worse = "--new-set", "sources.large.topic=/small", "--new-set", "sources.lidar.topic=/small"
+    tally = Run(timed(street(FRAMES))).tally()
+    mean = np.mean([tally.score(None, label).average_precision for label in (CAR, PERSON)])
+    assert f"ap went from {mean:.1%} to" in mpdf("compare", *recording, *worse)
+    same = mpdf("compare", *recording, "--new-set", "objects.min_confidence=0.2")
+    assert same.startswith(f"0 of {FRAMES} frames differ") and "No regression" in same
+    told = mpdf("compare", *zoned, "--new-set", "abstention.min_confidence=0.999")
+    assert "accuracy went from" in told and "ap went" not in told
+    with pytest.raises(InputError, match="must agree"):
+        mpdf("compare", *recording, "--new-config", zoned[2])
+    with pytest.raises(InputError, match=r"needs objects\.zone"):
+        mpdf("compare", *recording, "--against", "/small")
+
+
+def test_tune_finds_the_confidence_to_publish_at(recording, tmp_path):
+    pytest.importorskip("optuna")
+    out = tmp_path / "tuned.yaml"
+    quick = "--trials", 1, "--jobs", 1, "--hold-out", 0.5, "--out", out
+    told = mpdf("tune", *recording, "--aim", "precision over 90%", *quick)
+    least = load_config(out).objects.min_confidence
+    graded = [h for h in Run(timed(street(FRAMES))).happened if isinstance(h, GradedFrame)][15:]
+    kept = [(g.record.fused[g.record.fused[:, SCORE] >= least], g.truth) for g in graded]
+    precision = np.mean(np.concatenate([hits(*frame) for frame in kept]) >= 0)
+    assert "most recall" in told and "Judged on 15 frames" in told and least > 0.2
+    assert re.search(rf"precision .*\) +{precision:.1%} \(", told)
+    with pytest.raises(InputError, match="no figure 'error'; it has ap, ece"):
+        mpdf("tune", *recording, "--aim", "error under 2%", *quick)
 
 
 def test_a_topic_of_the_wrong_type_is_refused(recording, tmp_path):

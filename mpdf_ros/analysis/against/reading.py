@@ -26,10 +26,12 @@ HOW_IT_IS_READ = {
     *("empty", "elements", "threshold"),
 }
 OWN_TYPES: dict[str, dict[str, Any]] = {
-    "mpdf_msgs/msg/Decision": {"field": "label", "label_map": {"": "cannot_see"}},
+    "mpdf_msgs/msg/Decision": {"field": "label", "other": "cannot_see"},
     "mpdf_msgs/msg/SubjectOpinions": {"subject_field": "opinions[].subject"},
 }
-HINT = "--against-set takes a source's keys, such as field=state or label_map.STOP=blocked"
+HINT = "--against-set takes a source's keys, as in field=NAME or label_map.CLASS=LABEL"
+MOST_UNREAD = 0.02
+"""Of its messages. Leaving out more, such as all its stops, would make it look worse than it is."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,8 +133,10 @@ def _listen(playback: Playback, bag: Bag, config: Config) -> dict[str, list[tupl
         elif isinstance(event, Malformed):
             problems.append(event.problem)
     if problems:
-        skipped = counted(len(problems), "message")
-        playback.warn(f"--against: {skipped} gave no label: {problems[0]}; {HINT}")
+        unread = f"{counted(len(problems), 'message')} gave no label: {problems[0]}"
+        if len(problems) > MOST_UNREAD * sum(map(len, said.values())):
+            raise InputError(unread)
+        playback.warn(f"--against: {unread}")
     return said
 
 

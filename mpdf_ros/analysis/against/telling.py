@@ -31,15 +31,16 @@ def summary(contest: Contest) -> list[str]:
     ]
     safe = contest.history.config.safe_index
     if leads := _leads(contest, safe):
-        change = "a change" if safe is None else f"a change to '{contest.label(safe)}'"
+        label = "the same label" if safe is None else f"'{contest.label(safe)}'"
         sentences.append(
-            f"On {change} that both made ({len(leads):,}), the median is: {_lead(contest, leads)}."
+            f"Both changed to {label} {counted(len(leads), 'time')}; at the median, "
+            f"{_lead(contest, leads)}."
         )
     known = contest.differs & (contest.truth != NONE)
     if known.any():
         ours, theirs = _right(contest, known)
         sentences.append(
-            f"Where they differ and the truth is known ({known.sum():,}), {OURS} was right in "
+            f"Of the {known.sum():,} differences with an outcome, {OURS} was right in "
             f"{ours:,} and {contest.old.topic} in {theirs:,}."
         )
     elif differing:
@@ -92,8 +93,10 @@ def _leads(contest: Contest, label: int | None) -> list[int]:
 def _lead(contest: Contest, leads: list[int]) -> str:
     lead_ns = median(leads)
     if abs(lead_ns) <= contest.slack_ns:
-        return "together"
-    return f"{OURS if lead_ns > 0 else contest.old.topic} earlier by {abs(lead_ns) / 1e6:,.0f} ms"
+        return "neither was earlier"
+    return (
+        f"{OURS if lead_ns > 0 else contest.old.topic} was earlier by {abs(lead_ns) / 1e6:,.0f} ms"
+    )
 
 
 def _kinds(contest: Contest) -> Table:
@@ -123,7 +126,7 @@ def _earlier(contest: Contest) -> Table:
         rows.append((contest.label(label), *counts, _lead(contest, leads) if leads else ""))
     headings = "Change to", "Both", f"{OURS} first", f"{topic} first", f"Only {OURS}"
     note = f"Times are of receipt in the bag. A replay adds no time for {OURS} to compute."
-    return Table("Who was earlier", (*headings, f"Only {topic}", "Median"), rows, note)
+    return Table("Who was earlier", (*headings, f"Only {topic}", "At the median"), rows, note)
 
 
 def _grades(contest: Contest) -> Table:

@@ -11,13 +11,13 @@ from dataclasses import replace
 import numpy as np
 
 from mpdf_ros.core.arrays import Floats
-from mpdf_ros.kernels.boxes import BOX, BOXED, DRAWN, SCORE
+from mpdf_ros.kernels.boxes import BOX, BOXED, DRAWN, POSED, SCORE
 from mpdf_ros.objects import GradedFrame
 from mpdf_ros.objects.matching import affinities
 from mpdf_ros.objects.sightings import as_drawn
 
 SIMPLE_FUSION = "weighted boxes fusion"
-LEAST_OVERLAP = 0.5
+LEAST_OVERLAP = 0.55
 
 
 def with_simple_fusion(graded: GradedFrame) -> GradedFrame:
@@ -35,7 +35,9 @@ def fuse(detectors: Sequence[Floats]) -> Floats:
     rows = rows[np.argsort(-rows[:, SCORE], kind="stable")]
     if not len(rows):
         return rows
-    near, leaders, groups = affinities(rows, rows, 0.0), [0], [0]
+    flat = rows.copy()
+    flat[:, POSED] *= 1 - rows[:, BOXED]  # solids are compared only where they have no box
+    near, leaders, groups = affinities(flat, flat, 0.0), [0], [0]
     for row in range(1, len(rows)):
         overlaps = near[row, leaders]
         if overlaps.max() <= LEAST_OVERLAP:

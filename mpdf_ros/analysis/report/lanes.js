@@ -5,7 +5,7 @@ const BAND = 22, STRIP = 7, GAP = 9, MOST_SUBJECT_BANDS = 12;
 const HOLD_S = 0.5;  // how long a band goes on through cells that hold only other subjects
 const MARKS = {
   wrong: "#dc2626", abstained: "#f2b01e", different: "#c026d3", "odd one out": "#0f172a",
-  refined: "#0d9488", conceded: "#a8a29e", "health warning": "#b45309",
+  refined: "#22b8e6", conceded: "#a8a29e", "health warning": "#b45309",
 };
 
 function layLanes() {

@@ -2,6 +2,7 @@
 
 const ZOOM = 4;
 const kindMenu = byId("kind"), subjectMenu = byId("subject");
+let keyRepeats = false;  // browsers refuse an address that changes that often
 
 function fillKinds() {
   const options = Object.entries(KINDS).flatMap(([name, test]) => {
@@ -13,7 +14,7 @@ function fillKinds() {
 
 function show(change = {}) {
   Object.assign(view, change);
-  history.replaceState(null, "", address());
+  if (!keyRepeats) history.replaceState(null, "", address());
   if (drawn.subject !== view.subject || ![...kindMenu.options].some(({ value }) => value === view.kind)) fillKinds();
   kindMenu.value = view.kind;
   subjectMenu.value = view.subject;
@@ -87,8 +88,14 @@ function listenToControls() {
     const direction = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
     if (direction && !event.altKey && !event.metaKey) {
       event.preventDefault();
+      keyRepeats = event.repeat;
       step(direction);
     }
+  });
+  document.addEventListener("keyup", () => {
+    if (!keyRepeats) return;
+    keyRepeats = false;
+    show();
   });
   window.addEventListener("hashchange", () => {
     readAddress();

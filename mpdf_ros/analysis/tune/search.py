@@ -43,9 +43,16 @@ class Search:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
             self._study.sampler = optuna.samplers.TPESampler(seed=earlier, constant_liar=True)
-        for key in {BY_COUNT, BY_COST} & space.keys() if not earlier else ():
-            for share in FIRST_BUDGETS:
-                self._study.enqueue_trial({key: round(share * (len(space[key].values) - 1))})
+        if not earlier:
+            # Each switch starts as it is, so that it changes only for a gain.
+            usual = {key: 0 for key, setting in space.items() if not setting.ordered}
+            budgets = [
+                {key: round(share * (len(space[key].values) - 1))}
+                for key in {BY_COUNT, BY_COST} & space.keys()
+                for share in FIRST_BUDGETS
+            ]
+            for first in budgets or [{}]:
+                self._study.enqueue_trial(usual | first)
 
     def results(self) -> list[Result]:
         """Of every finished trial, whoever ran it."""

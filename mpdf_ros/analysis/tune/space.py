@@ -39,9 +39,9 @@ def build_space(config: Config, searches: Iterable[str], pinned: Collection[str]
         key, _, whole = budget_of(config)
         space[key] = _range(config, key, 0.0, whole)
     if len(config.sources) > 1:
-        space["deliberation.concede"] = Setting((True, False), ordered=False)
+        space["deliberation.concede"] = _switch(config.deliberation.concede)
     if config.objects:
-        space["vote.memory"] = Setting((True, False), ordered=False)
+        space["vote.memory"] = _switch(config.vote.memory)
     if decides(config) and (max_error := config.abstention.max_error) not in (None, 1):
         space["abstention.max_error"] = Setting((max_error, 1.0), ordered=False)
     space = {key: setting for key, setting in space.items() if key not in pinned}
@@ -54,6 +54,10 @@ def build_space(config: Config, searches: Iterable[str], pinned: Collection[str]
             with_changes(config, {key: value})
         space[key] = setting
     return space
+
+
+def _switch(now: bool) -> Setting:
+    return Setting((now, not now), ordered=False)
 
 
 def _parse(config: Config, search: str) -> tuple[str, Setting]:

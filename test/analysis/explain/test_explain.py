@@ -148,7 +148,7 @@ def test_an_incident_replays_exactly_from_the_middle_of_a_journal(journal):
     what_if = mpdf("explain", journal, "--at", "1", "--set", "vote.method=majority").stdout
     assert f"Stamp {published[10].stamp_ns} " in what_if
     assert "published" not in what_if
-    assert mpdf("audit", journal).stdout.startswith(f"{len(published)} decisions")
+    assert f"\n{len(published)} decisions" in mpdf("audit", journal).stdout
 
 
 @pytest.mark.parametrize(("off", "verdict"), [(1e-6, "but for rounding"), (0.01, "differs")])

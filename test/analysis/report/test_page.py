@@ -19,7 +19,6 @@ from mpdf_ros.analysis.report.sweep import Sweep, sweep_budgets
 from support.browser import Report
 
 ORIGIN = Origin("bag", "cascade", "cascade", ["bag"])
-CHARTS = "[...document.querySelectorAll('.chart')].map(chart => chart.data)"
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +57,7 @@ def test_zooming_in_and_clicking_a_decision_shows_its_rounds(report, robot, hist
 
 
 def test_the_charts_show_the_runs_own_figures(report, robot, history):
-    *diagrams, votes, curves, credit = report.page.evaluate(CHARTS)
+    *diagrams, votes, curves, credit = report.charts()
     accuracy, rows = history.right.mean(), history.rows
     assert f"{accuracy:.1%} accuracy" in report.text("header")
     assert votes[0]["x"][0] == pytest.approx(accuracy)
@@ -82,8 +81,8 @@ def test_markup_in_names_stays_text_and_the_command_shown_works(browser, markup_
     config, page = load_config(markup_robot.config), report.page
     assert report.text("h1") == str(markup_robot.bag)
     assert page.locator("#legend li").all_text_contents()[:3] == list(config.labels)
-    assert page.locator("#timeline .ytick").all_text_contents()[2:] == list(config.sources)
-    assert page.locator("#timeline .legendtext").all_text_contents() == list(config.sources)
+    assert report.lanes()[2:] == list(config.sources)
+    assert page.locator("#curves li").all_text_contents()[1:] == list(config.sources)
     assert page.locator(".chart").last.locator(".ytick").all_text_contents() == list(config.sources)
     assert all(name in report.text("#decision") for name in config.sources)
     assert report.text("#when") == "Decision at 0:00.700"
@@ -94,8 +93,7 @@ def test_markup_in_names_stays_text_and_the_command_shown_works(browser, markup_
     assert page.text_content("#timeline .hovertext") == f"truth: {config.labels[0]}"
     assert page.locator("img, i").count() == 0
     assert report.problems == []
-    _, *command = shlex.split(page.text_content("#decision code"))
-    assert f"At {clock(row * 10**8)} the arbiter" in mpdf(*command).stdout
+    assert f"At {clock(row * 10**8)} the arbiter" in report.explained()
 
 
 def test_markup_in_a_topic_stays_text(browser, tmp_path):
@@ -117,7 +115,7 @@ def test_one_decision_with_no_outcome_makes_a_page(browser, history, tmp_path):
     rows["truth"], rows["fresh"] = -1, False
     write_page(tmp_path / "report.html", replace(history, rows=rows), ORIGIN, Sweep())
     report = Report(browser, tmp_path / "report.html", width=420)
-    assert "it needs outcomes" in report.text(".lead")
+    assert "it needs outcomes" in report.text("#advice")
     assert "No outcome." in report.text("#decision")
     assert report.page.evaluate("document.documentElement.scrollWidth") <= 420
     assert report.problems == []

@@ -7,7 +7,7 @@ import pytest
 from mpdf_ros.analysis.metrics import METRICS
 from mpdf_ros.analysis.tune.aim import parse_aim
 from mpdf_ros.analysis.tune.bench import Bench, count, split
-from mpdf_ros.analysis.tune.space import build_space
+from mpdf_ros.analysis.tune.space import TO_ACT, build_space
 from mpdf_ros.config import load_config
 from mpdf_ros.core.events import Outcome
 from mpdf_ros.errors import InputError
@@ -41,7 +41,7 @@ def test_trials_never_see_what_is_held_out(brief_robot):
     assert tuned_on.rows["stamp_ns"].max() < held_out.rows["stamp_ns"].min()
 
     whole, apart = split([brief_robot.playback()], [brief_robot.playback()], 0.25)
-    bench = Bench([whole, apart], parse_aim("most accuracy"), finds_threshold=True)
+    bench = Bench([whole, apart], parse_aim("most accuracy"), threshold=TO_ACT)
     assert (
         [len(run) for run in bench.histories({})] == [len(run) for run in bench.judge({})] == [40]
     )
@@ -49,7 +49,7 @@ def test_trials_never_see_what_is_held_out(brief_robot):
 
 def test_a_threshold_found_without_replaying_does_the_same_in_the_core(markup_robot):
     playback = markup_robot.playback({"safe_label": "=1+1"})
-    bench = Bench(split([playback], [], 0.1), parse_aim("least error"), finds_threshold=True)
+    bench = Bench(split([playback], [], 0.1), parse_aim("least error"), threshold=TO_ACT)
     result = bench.trial({})
     assert 0.8 <= result.counts["coverage"][0] / result.counts["coverage"][1] < 1
     assert count(bench.histories(result.changes)) == result.counts

@@ -17,7 +17,7 @@ LIGHTS = ("north", "east", "<b>west's</b>")
 COLOURS = ("green", "amber", "red")
 FLAG, TEXT, LIST = "std_msgs/msg/Bool", "std_msgs/msg/String", "mpdf_msgs/msg/SubjectOpinions"
 QUICK = {"vote.method": "margin", "deliberation.policy": "cascade", "outcomes.topic": "/truth"}
-FALSE_STOP = range(303, 309)
+FALSE_STOP = range(306, 311)
 
 
 def patrol(folder, sources=SOURCES, instants=400):
@@ -35,6 +35,8 @@ def patrol(folder, sources=SOURCES, instants=400):
             stop = bool(truth[max(i - 3, 0)] or i in FALSE_STOP)
             bag.write("/stop", FLAG, stamp_ns + 5 * MS, {"data": stop})
             bag.write("/state", TEXT, stamp_ns + 5 * MS, {"data": "HALT" if stop else "clear"})
+            decision = {"label": "blocked" if stop else "clear" if i else ""}
+            bag.write("/decision", "mpdf_msgs/msg/Decision", stamp_ns + 5 * MS, decision)
     topics = {name: {"topic": f"/s{i}"} for i, name in enumerate(sources)}
     settings = {"labels": ["clear", "blocked"], "safe_label": "blocked", "sources": topics}
     return Robot(folder / "bag", _config(folder, settings), truth, said)
