@@ -17,6 +17,7 @@ def opinions(rng, *shape):
 def rows(rng, *shape):
     made = rng.random((*shape, boxes.WIDTH))
     made[..., 1:4] = rng.integers(2, size=(*shape, 3))
+    made[..., boxes.IMAGE] = rng.random(shape) < 0.2
     made[..., 6:8] += made[..., 4:6]
     solids = made[..., boxes.SOLID]
     solids[..., boxes.CENTRE] = 3 * rng.standard_normal((*shape, 3))
@@ -49,8 +50,9 @@ def arguments(rng):
         "margin": (table, rng.random(channels), *(rng.random((2, channels)) < 0.6), 0.04, 100),
         "overlaps": (rows(rng, n)[:, boxes.BOX], rows(rng, m)[:, boxes.BOX]),
         "affinities": (rows(rng, n), rows(rng, m), 0.5, 1.0),
+        "continuity": (rows(rng, n), rows(rng, m), 3 * rng.random((m, 2)), 0.5, 0.15),
         "project": (rows(rng, n)[:, boxes.SOLID], *camera, np.r_[100.0, 80, 100, 80], 0.1),
-        "fuse": (rows(rng, n, channels), rng.random(channels), rng.random((channels, 2, 4)), 0.5),
+        "fuse": (rows(rng, n, channels), rng.random((channels, 2, 4)), 0.5),
     }
 
 

@@ -81,11 +81,10 @@ def is_in_fractions(box: tuple[float, ...]) -> bool:
     return max(box) <= FRACTIONS and box[0] < box[2]
 
 
-def scored_hypotheses(
-    detection: Any, classes: ClassMap, section: InputConfig
+def scored(
+    found: list[tuple[Any, float]], classes: ClassMap, section: InputConfig
 ) -> list[tuple[Any, float]]:
     """Each class with its probability. Left at 0, that is the section's `confidence`."""
-    found = known_hypotheses(detection, classes)
     if classes.lacks_scores([score for _, score in found]):
         return [(class_id, max(section.confidence, section.min_score)) for class_id, _ in found]
     return [(class_id, probability(score, section.score)) for class_id, score in found]
@@ -124,7 +123,8 @@ class Presence:
         if self._section.region and not self._touches(detection, self._section.region):
             return False
         blind = False
-        for class_id, value in scored_hypotheses(detection, self._classes, self._section):
+        found = known_hypotheses(detection, self._classes)
+        for class_id, value in scored(found, self._classes, self._section):
             if value < self._section.min_score:
                 continue
             meaning = self._classes.meaning(class_id)

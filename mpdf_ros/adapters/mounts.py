@@ -1,10 +1,11 @@
-"""How the sensors are mounted: `CameraInfo` and `/tf_static`, read by field name."""
+"""How the sensors are mounted: `CameraInfo` and transforms, read by field name."""
 
 import math
 from typing import Any
 
 from mpdf_ros.adapters.reading import BadMessage, refuse_too_many
-from mpdf_ros.core.events import CameraModel, StaticTransform
+from mpdf_ros.adapters.stamps import time_ns
+from mpdf_ros.core.events import CameraModel, MovingTransform, StaticTransform
 from mpdf_ros.core.frames import Frames
 
 
@@ -50,6 +51,12 @@ def static_transforms(message: Any) -> list[StaticTransform]:
         rotation = turn.x, turn.y, turn.z, turn.w
         found.append(StaticTransform(frame_of(stamped), child, (move.x, move.y, move.z), rotation))
     return found
+
+
+def moving_transforms(message: Any) -> list[MovingTransform]:
+    stamps = (time_ns(stamped.header.stamp) for stamped in message.transforms)
+    pairs = zip(static_transforms(message), stamps, strict=True)
+    return [MovingTransform(**vars(link), stamp_ns=stamp_ns) for link, stamp_ns in pairs]
 
 
 def _numbers(info: Any, name: str) -> list[float]:

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
-from mpdf_ros.config.inputs import Coordinate, InputConfig, Pair, check_polygon
-from mpdf_ros.config.section import Fraction, Label, Section
+from mpdf_ros.config.inputs import Coordinate, InputConfig, OneOrMore, Pair, check_polygon
+from mpdf_ros.config.section import Fraction, Label, Milliseconds, Section
 
 CLEAR, OCCUPIED = ZONE_LABELS = ("clear", "occupied")
 NOTHING = "(nothing)"
@@ -42,6 +42,19 @@ class SeeingConfig(InputConfig):
     """An input that may carry detections."""
 
     view: ViewConfig = ViewConfig()
+    camera_info: str = ""
+    """For objects: the `CameraInfo` topic of its boxes' image, if not `objects.camera_info`."""
+    list_field: str = ""
+    """For objects in a type of your own: the path to their list. `field`, `score_field` and the
+    next four then start at each object."""
+    box_field: OneOrMore[str] = ()
+    """The path to its box in the image, or several that give x and y of two corners."""
+    pose_field: OneOrMore[str] = ()
+    """The path to its 3D box, pose or position, or several that give x, y, z and perhaps a yaw."""
+    size_field: OneOrMore[str] = ()
+    """The path to its length, width and height, or to its corners."""
+    velocity_field: OneOrMore[str] = ()
+    """The path to its velocity, along the axes of the message's frame."""
     image_size: Pair | None = None
     """For objects: the width and height of the image that its boxes are in, if it is not the
     camera's. `[1, 1]` is for fractions."""
@@ -54,6 +67,14 @@ class SeeingConfig(InputConfig):
         if size and min(size) < 1:
             raise ValueError("expected [width, height], each at least 1")
         return size
+
+    @model_validator(mode="after")
+    def _paths_agree(self) -> "SeeingConfig":
+        if (self.size_field or self.velocity_field) and not self.pose_field:
+            raise ValueError("'size_field' and 'velocity_field' need a 'pose_field'")
+        if bool(self.list_field) != bool(self.box_field or self.pose_field):
+            raise ValueError("'list_field' and a 'box_field' or 'pose_field' need each other")
+        return self
 
 
 class TransformConfig(Section):
@@ -97,10 +118,17 @@ class ObjectsConfig(Section):
     lens that distorts."""
     tf_static: str = "/tf_static"
     """The topic of the static transforms."""
+    tf: str = "/tf"
+    """The topic of the transforms that move. Empty means that it is not read."""
+    max_transform_age_ms: Milliseconds = 300
+    """A moving transform is stale if it has no sample this near to a detection's stamp."""
+    fixed_frame: str = ""
+    """The frame that stands still while the robot moves. Empty means `odom`, or else the root."""
     transforms: dict[Label, TransformConfig] = {}
-    """Static transforms by child frame. They take the place of those on the topic."""
+    """Static transforms by child frame. They take the place of those on the topics."""
     frame: str = ""
-    """The frame of 3D poses, whose z points up. Empty means that of the first 3D detections."""
+    """The frame of 3D poses, whose z points up. Empty means that of the first 3D detections, or
+    `base_link` if theirs is optical."""
     all_around: bool = False
     """Keep 3D objects behind the camera, with no image box. A zone on the ground implies it."""
     zone: ZoneConfig | None = None

@@ -13,7 +13,6 @@ from mpdf_ros.config.objects import (
     NOTHING,
     ObjectsConfig,
     SeeingConfig,
-    ViewConfig,
     ask_about_zone,
 )
 from mpdf_ros.config.perception import ExecutionConfig, PerceptionConfig
@@ -32,8 +31,8 @@ MAX_SOURCES = 64
 MAX_LABELS = 1000
 MAX_ORDERED = 16
 NOT_FOR_OBJECTS = (
-    *("empty", "field", "key_topic", "lag_ms", "next_frame", "one_sided"),
-    *("remote", "scan", "score_field", "threshold", "window_ms"),
+    *("empty", "key_topic", "lag_ms", "next_frame", "one_sided"),
+    *("remote", "scan", "threshold", "window_ms"),
     *("confirm", "elements", "part_field", "parts", "subject_field"),
 )
 
@@ -238,6 +237,12 @@ class Config(Section):
         )
 
     @property
+    def camera_topics(self) -> tuple[str, ...]:
+        """The `CameraInfo` topic of each camera that objects are seen in, the main one first."""
+        sections = (self.objects, *(section for _, section in self.inputs()))
+        return tuple({each.camera_info: 0 for each in sections if each and each.camera_info})
+
+    @property
     def learned_labels(self) -> tuple[str, ...]:
         """The labels that the learned arrays run over."""
         return (*self.objects.labels, NOTHING) if self.objects else self.labels
@@ -331,9 +336,12 @@ class Config(Section):
             if source.silence not in (None, CLEAR):
                 raise ValueError(f"sources.{name}.silence: a detector's can only be '{CLEAR}'")
         for key, section in self.inputs():
-            if not self.objects and section.view != ViewConfig():
-                raise ValueError(f"{key}.view has no effect without an 'objects' section")
-            if section.image_size and not (self.objects and self.objects.camera_info):
+            for name in () if self.objects else ("view", "camera_info", "list_field"):
+                if getattr(section, name) != SeeingConfig.model_fields[name].default:
+                    raise ValueError(f"{key}.{name} has no effect without an 'objects' section")
+            if self.objects and (section.field or section.score_field) and not section.list_field:
+                raise ValueError(f"{key}: with objects, a path needs a 'list_field'")
+            if section.image_size and not self.camera_topics:
                 raise ValueError(f"{key}.image_size has no effect without objects.camera_info")
             is_source = isinstance(section, SourceConfig)
             if section.all_topics[1:] and not (

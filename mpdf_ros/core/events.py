@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from mpdf_ros.core.arrays import Floats
 
@@ -57,6 +57,19 @@ class Outcome:
     subject: str = ""
 
 
+class Detail(NamedTuple):
+    """What a 3D detection has beside its box, to pass on."""
+
+    velocity: tuple[float, ...] = ()
+    """Along the axes of the frame that its box is in."""
+    shape: str = "box"
+    """Or `cylinder`, or `polygon`."""
+    outline: tuple[float, ...] = ()
+    """A polygon's `x1, y1, x2, y2, ...`, from the box's centre along its own axes."""
+    heading: str = "axis"
+    """What its orientation tells: its `front`, only its `axis`, or `nothing`."""
+
+
 @dataclass(frozen=True)
 class Detections:
     """One message of a detector, or a labelled frame. Only an arbiter of objects reads it."""
@@ -79,6 +92,8 @@ class Detections:
     """The frame of `solids`, if it is another."""
     stale: str = ""
     """Why it is too old to show that nothing is there, if it is."""
+    details: tuple[Detail, ...] = ()
+    """One for each of `solids`, or none."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +105,8 @@ class CameraModel:
     """The 3 by 4 matrix from the camera's optical frame to pixels, row by row."""
     distortion: float = 0.0
     """How far the lens moves the side of the raw image, as a share of its width."""
+    topic: str = ""
+    """Which of the config's cameras it is. Empty means the first."""
 
 
 @dataclass(frozen=True)
@@ -100,6 +117,13 @@ class StaticTransform:
     child: str
     translation: tuple[float, float, float]
     rotation: tuple[float, float, float, float]
+
+
+@dataclass(frozen=True)
+class MovingTransform(StaticTransform):
+    """Where it stood at one instant."""
+
+    stamp_ns: int
 
 
 @dataclass(frozen=True)
@@ -163,6 +187,7 @@ Event = (
     | Detections
     | CameraModel
     | StaticTransform
+    | MovingTransform
     | Answer
     | OperatorAnswer
     | Malformed

@@ -1,5 +1,6 @@
 """Where the robot's frames stand in one another."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -22,12 +23,11 @@ class Frames:
 
     def add(self, given: StaticTransform) -> str:
         """Returns what is wrong with it, if it cannot be used."""
-        numbers = np.abs([*given.translation, *given.rotation])
-        if not ((numbers < 1e9).all() and numbers[3:].max() > 1e-6):
-            return f"the transform of '{given.child:.60}' is not finite, or has no rotation"
+        if problem := fault_of(given):
+            return problem
         if given.child not in self.parents and len(self.parents) >= MOST_FRAMES:
             return f"there are more than {MOST_FRAMES} frames"
-        self.place(given.child, given.parent, _matrix(given.translation, given.rotation))
+        self.place(given.child, given.parent, matrix(given.translation, given.rotation))
         return ""
 
     def place(self, child: str, parent: str, transform: Floats) -> None:
@@ -77,10 +77,17 @@ def has_body_axes(transform: Floats) -> bool:
     return bool(transform[2, 2] > TILTED > abs(transform[2, 1]))
 
 
-def _matrix(translation: Sequence[float], quaternion: Sequence[float]) -> Floats:
+def fault_of(given: StaticTransform) -> str:
+    finite = all(abs(number) < 1e9 for number in (*given.translation, *given.rotation))
+    if finite and max(map(abs, given.rotation)) > 1e-6:
+        return ""
+    return f"the transform of '{given.child:.60}' is not finite, or has no rotation"
+
+
+def matrix(translation: Sequence[float], quaternion: Sequence[float]) -> Floats:
     """Importing scipy's `Rotation` would cost every node with a lidar 40 MB."""
-    *vector, w = np.array(quaternion) / np.linalg.norm(quaternion)
-    spin, matrix = np.cross(np.eye(3), vector), np.eye(4)
-    matrix[:3, :3] += 2 * w * spin + 2 * spin @ spin
-    matrix[:3, 3] = translation
-    return matrix
+    x, y, z, w = np.array(quaternion) / math.hypot(*quaternion)
+    spin, found = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]]), np.eye(4)
+    found[:3, :3] += 2 * w * spin + 2 * spin @ spin
+    found[:3, 3] = translation
+    return found

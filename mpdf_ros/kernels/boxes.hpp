@@ -3,7 +3,7 @@
 
 #include "arrays.hpp"
 
-enum : Index { SCORE, LABEL, BOXED, POSED, BOX, SOLID = 8, WIDTH = 22 };
+enum : Index { SCORE, LABEL, BOXED, POSED, BOX, SOLID = 8, IMAGE = 22, WIDTH = 24 };
 enum : Index { SIZE = 3, TURN = 6, SOLID_WIDTH = 10 };
 
 inline double overlap(const double* a, const double* b) {
@@ -12,30 +12,52 @@ inline double overlap(const double* a, const double* b) {
   return both / ((a[2] - a[0]) * (a[3] - a[1]) + ((b[2] - b[0]) * (b[3] - b[1]) + 1e-9) - both);
 }
 
-// `measure` of each row of one array with each of the other.
+inline double nearness(const double* one, const double* other, double reach) {
+  const double *a = one + SOLID, *b = other + SOLID;
+  const double far = reach + (std::max(a[3], a[4]) + std::max(b[3], b[4])) / 4;
+  return std::max(1 - std::hypot(a[0] - b[0], a[1] - b[1]) / far, 0.);
+}
+
+// `measure` of each row of one array with each of the other, and that one's number.
 template <typename Measure>
 Floats pairwise(const Floats& ones, const Floats& others, Index width, Measure measure) {
   const Index n = ones.shape(0), m = others.shape(0);
   const double *a = shaped(ones, {n, width}), *b = shaped(others, {m, width});
   Floats found({n, m});
   double* cell = found.mutable_data();
-  EACH(i, n) EACH(j, m) cell[i * m + j] = measure(a + i * width, b + j * width);
+  EACH(i, n) EACH(j, m) cell[i * m + j] = measure(a + i * width, b + j * width, j);
   return found;
 }
 
 inline Floats overlaps(const Floats& boxes, const Floats& others) {
-  return pairwise(boxes, others, 4, overlap);
+  return pairwise(boxes, others, 4, [](auto a, auto b, Index) { return overlap(a, b); });
 }
 
 inline Floats affinities(const Floats& rows, const Floats& others, double other_label,
                          double reach) {
-  return pairwise(rows, others, WIDTH, [=](const double* one, const double* other) {
-    const double *a = one + SOLID, *b = other + SOLID;
-    const double far = reach + (std::max(a[3], a[4]) + std::max(b[3], b[4])) / 4;
+  return pairwise(rows, others, WIDTH, [=](const double* one, const double* other, Index) {
     const double alike = one[POSED] * other[POSED] > 0
-                             ? std::max(1 - std::hypot(a[0] - b[0], a[1] - b[1]) / far, 0.)
-                             : overlap(one + BOX, other + BOX);
+                             ? nearness(one, other, reach)
+                             : overlap(one + BOX, other + BOX) * (one[IMAGE] == other[IMAGE]);
     return one[LABEL] == other[LABEL] ? alike : alike * other_label;
+  });
+}
+
+inline Floats continuity(const Floats& rows, const Floats& others, const Floats& leeway_,
+                         double other_label, double least) {
+  const double* leeway = shaped(leeway_, {others.shape(0), 2});
+  return pairwise(rows, others, WIDTH, [=](const double* one, const double* other, Index j) {
+    double a[4], b[4];
+    EACH(edge, 4) {
+      const double side = other[BOX + 2 + edge % 2] - other[BOX + edge % 2];
+      const double pad = side * leeway[2 * j] * (edge < 2 ? -0.5 : 0.5);
+      a[edge] = one[BOX + edge] + pad, b[edge] = other[BOX + edge] + pad;
+    }
+    const double shared = overlap(a, b) * one[BOXED] * other[BOXED] * (one[IMAGE] == other[IMAGE]);
+    const double near = nearness(one, other, leeway[2 * j + 1]) * one[POSED] * other[POSED];
+    const double alike = 1 - (1 - shared) * (1 - near);
+    const double found = one[LABEL] == other[LABEL] ? alike : alike * other_label;
+    return found >= least ? found : 0;
   });
 }
 
@@ -84,10 +106,9 @@ inline py::tuple project(const Floats& solids_, const Floats& transform_, const 
   return py::make_tuple(boxes, behind);
 }
 
-inline Floats fuse(const Floats& table_, const Floats& trust_, const Floats& variance_,
-                   double projected) {
-  const Index count = table_.shape(0), channels = trust_.size(), labels = variance_.shape(1);
-  const double *table = shaped(table_, {count, channels, WIDTH}), *trust = trust_.data();
+inline Floats fuse(const Floats& table_, const Floats& variance_, double projected) {
+  const Index count = table_.shape(0), channels = table_.shape(1), labels = variance_.shape(1);
+  const double* table = shaped(table_, {count, channels, WIDTH});
   const double* variance = shaped(variance_, {channels, labels, 4});
   require(channels > 0);
   Floats places({count, Index(WIDTH)});
@@ -98,7 +119,7 @@ inline Floats fuse(const Floats& table_, const Floats& trust_, const Floats& var
       return rows + WIDTH * (std::max_element(weights.begin(), weights.end()) - weights.begin());
     };
     double *place = places.mutable_data() + k * WIDTH, sums[4] = {}, totals[4] = {};
-    EACH(c, channels) weights[c] = rows[c * WIDTH + SCORE] * trust[c];
+    EACH(c, channels) weights[c] = rows[c * WIDTH + SCORE];
     std::copy_n(best(), WIDTH, place);
     EACH(c, channels) {
       const double* row = rows + c * WIDTH;

@@ -17,7 +17,9 @@ BOX = slice(4, 8)
 SOLID = slice(8, 18)
 DRAWN = slice(18, 22)
 """The box as its source drew it, before its usual error was taken off."""
-WIDTH = 22
+IMAGE, NUMBER = 22, 23
+"""The camera that its box is in, and a detection's place in its message."""
+WIDTH = 24
 CENTRE, SIZE, TURN = slice(0, 3), slice(3, 6), slice(6, 10)
 """Within a solid."""
 
@@ -51,7 +53,10 @@ def sides(boxes: Floats) -> Floats:
 @kernel
 def overlaps(boxes: Floats, others: Floats) -> Floats:
     """(n, m) Intersection over union."""
-    each = boxes[:, None]
+    return _overlap(boxes[:, None], others)
+
+
+def _overlap(each: Floats, others: Floats) -> Floats:
     shared = np.minimum(each[..., 2:], others[:, 2:]) - np.maximum(each[..., :2], others[:, :2])
     np.maximum(shared, 0, out=shared)
     both = shared[..., 0] * shared[..., 1]
@@ -82,12 +87,34 @@ def affinities(rows: Floats, others: Floats, other_label: float, reach: float) -
     Nearness falls from 1 to 0 at half their length plus `reach`. Where the labels differ, either
     is scaled by `other_label`.
     """
+    posed = rows[:, POSED, None] * others[:, POSED] > 0
+    shared = overlaps(rows[:, BOX], others[:, BOX]) * (rows[:, IMAGE, None] == others[:, IMAGE])
+    found = np.where(posed, _nearness(rows, others, reach), shared)
+    return np.where(rows[:, LABEL, None] == others[:, LABEL], found, found * other_label)
+
+
+@kernel
+def continuity(
+    rows: Floats, others: Floats, leeway: Floats, other_label: float, least: float
+) -> Floats:
+    """(n, m) 1 - (1 - overlap)(1 - nearness), scaled as in `affinities`, or 0 if under `least`.
+
+    The (m, 2) leeway is the share of its sides by which both boxes grow, and the reach.
+    """
+    pads = sides(others[:, BOX]) * leeway[:, :1] * (-0.5, -0.5, 0.5, 0.5)
+    shared = _overlap(rows[:, None, BOX] + pads, others[:, BOX] + pads)
+    shared *= rows[:, BOXED, None] * others[:, BOXED] * (rows[:, IMAGE, None] == others[:, IMAGE])
+    near = _nearness(rows, others, leeway[:, 1]) * rows[:, POSED, None] * others[:, POSED]
+    found = 1 - (1 - shared) * (1 - near)
+    found *= np.where(rows[:, LABEL, None] == others[:, LABEL], 1, other_label)
+    return np.asarray(found * (found >= least))
+
+
+def _nearness(rows: Floats, others: Floats, reach: Floats | float) -> Floats:
     mine, theirs = rows[:, None, SOLID], others[:, SOLID]
     apart = np.hypot(mine[..., 0] - theirs[:, 0], mine[..., 1] - theirs[:, 1])
-    near = 1 - apart / (reach + (mine[..., 3:5].max(2) + theirs[:, 3:5].max(1)) / 4)
-    posed = rows[:, POSED, None] * others[:, POSED] > 0
-    found = np.where(posed, np.maximum(near, 0), overlaps(rows[:, BOX], others[:, BOX]))
-    return np.where(rows[:, LABEL, None] == others[:, LABEL], found, found * other_label)
+    far = reach + (mine[..., 3:5].max(2) + theirs[:, 3:5].max(1)) / 4
+    return np.asarray(np.maximum(1 - apart / far, 0))
 
 
 @kernel
@@ -109,16 +136,16 @@ def project(
 
 
 @kernel
-def fuse(table: Floats, trust: Floats, variance: Floats, projected: float) -> Floats:
-    """(K, WIDTH) One row for each object, from (K, channels, WIDTH) in proportion to `trust`.
+def fuse(table: Floats, variance: Floats, projected: float) -> Floats:
+    """(K, WIDTH) One row for each object, from (K, channels, WIDTH).
 
     Edges are weighted by score over their (channels, labels, 4) variance, and by `projected` for
     the box around a solid. A solid is the best-scoring one's, moved to the weighted mean of all.
     """
-    objects, weights, posed = np.arange(len(table)), table[..., SCORE] * trust, table[..., POSED]
+    objects, weights, posed = np.arange(len(table)), table[..., SCORE].copy(), table[..., POSED]
     places: Floats = table[objects, weights.argmax(1)]
     edges = (weights * table[..., BOXED] * (1 - (1 - projected) * posed))[..., None]
-    edges = edges / variance[np.arange(len(trust)), table[..., LABEL].astype(np.int64)]
+    edges = edges / variance[np.arange(len(variance)), table[..., LABEL].astype(np.int64)]
     total = edges.sum(1)
     places[:, BOX] = (edges * table[..., BOX]).sum(1) / (total + 1e-300)
     places[:, BOXED] = total[:, 0] > 0

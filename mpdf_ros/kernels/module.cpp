@@ -7,7 +7,7 @@
 PYBIND11_MODULE(_built, built) {
   built.attr("digest") = PYBIND11_TOSTRING(SOURCES_DIGEST);
   built.def("decode", decode);
-  built.def("overlaps", overlaps).def("affinities", affinities);
+  built.def("overlaps", overlaps).def("affinities", affinities).def("continuity", continuity);
   built.def("project", project).def("fuse", fuse);
   built.def("softmax", softmax).def("blend", blend).def("weigh", weigh).def("newton", newton);
   built.def("tally", tally).def("support", support).def("margin", margin);

@@ -14,6 +14,7 @@ Field = tuple[type, str]
 
 _DECLARED = {
     str: "string",
+    bool: "boolean",
     float: "float|double",
     int: r"u?int\d+|builtin_interfaces/Time",
     dict: r"\w+/\w+",

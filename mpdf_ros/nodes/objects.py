@@ -1,5 +1,6 @@
 """Publishes objects: on `~/objects` in the user's type, and in full on `~/fused_objects`."""
 
+from contextlib import suppress
 from typing import Any
 
 from rclpy.node import Node
@@ -14,13 +15,13 @@ from mpdf_ros.objects.outputs import LAYOUTS, OPTIONAL, detection_array, example
 
 DEPTH = 10
 PATIENCE = 30
-"""Frames for which the first source may be absent, before the next one gives the type."""
+"""Frames for which a source may be absent, before the next one gives the type."""
 
 
 class ObjectOutputs:
     def __init__(self, node: Node, config: Config) -> None:
         assert config.objects
-        self._node, self._config = node, config.objects
+        self._node, self._config = node, config
         self._topics = [source.topic for source in config.sources.values() if source.topic]
         self._fused = node.create_publisher(FusedObjects, "~/fused_objects", DEPTH)
         self._publisher: Any = None
@@ -44,12 +45,13 @@ class ObjectOutputs:
 
     def _discover(self) -> None:
         self._frames += 1
-        for topic in self._topics if self._frames > PATIENCE else self._topics[:1]:
-            for publisher in self._node.get_publishers_info_by_topic(topic):
-                try:
+        for topic in self._topics:
+            publishers = self._node.get_publishers_info_by_topic(topic)
+            if not publishers and self._frames <= PATIENCE:
+                return None
+            for publisher in publishers:
+                with suppress(InputError):
                     return self._open(publisher.topic_type)
-                except InputError:
-                    continue
         if self._frames == PATIENCE + 1:
             self._node.get_logger().warning("set objects.output: no source has a type to publish")
         return None

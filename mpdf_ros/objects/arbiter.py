@@ -38,7 +38,7 @@ class ObjectsRunning:
 
 
 class ObjectArbiter:
-    """It takes `Detections`, `CameraModel` and `StaticTransform` too."""
+    """It takes `Detections`, `CameraModel`, `StaticTransform` and `MovingTransform` too."""
 
     def __init__(self, config: Config, policy: Policy) -> None:
         self.fusion = Fusion(config, policy)

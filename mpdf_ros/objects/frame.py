@@ -7,11 +7,13 @@ from mpdf_ros.core.arrays import Flags, Floats, Integers
 from mpdf_ros.core.batch import Batch
 from mpdf_ros.core.case import Case
 from mpdf_ros.core.deliberation import Deliberation
-from mpdf_ros.kernels.boxes import BOX, BOXED, sides
+from mpdf_ros.kernels.boxes import BOX, BOXED, POSED, SCORE, sides
 from mpdf_ros.objects.fusion import Fusion
-from mpdf_ros.objects.matching import match
-from mpdf_ros.objects.sightings import Sightings
+from mpdf_ros.objects.matching import Matched, match
+from mpdf_ros.objects.sightings import Sightings, first_shown, views_of
 from mpdf_ros.objects.tracks import Tracks
+
+_NO_TRACKS = np.zeros(0, np.int64)
 
 
 def associate(fusion: Fusion, case: Case, earlier: Batch | None) -> Batch:
@@ -44,71 +46,91 @@ class Frame:
 
     def __init__(self, fusion: Fusion, case: Case, earlier: "Frame | None") -> None:
         self._fusion, self.stamp_ns = fusion, case.stamp_ns
-        self.tracks: Tracks = earlier.tracks if earlier else fusion.scenery.tracks
-        seen = fusion.scenery.store.sightings(case)
-        if earlier:  # only refinements join later, whatever the sources send
-            seen = earlier.seen | {c: seen[c] for c in seen if c >= fusion.count} | earlier.seen
-        self.seen: dict[int, Sightings] = seen
-        expected = self.tracks.predict(case.stamp_ns) if seen else None
-        self.table, self.recalled = self._match(expected)
-        """(K, 2N, WIDTH) What each channel saw of each object, and (K,) its row in the tracks."""
-        self.places = fusion.shapes.fuse(self.table, fusion.trust, fusion.rig.limits)
+        known: dict[int, Sightings] = earlier.seen if earlier else {}
+        # Only refinements join later, whatever the sources send.
+        new = {
+            channel: now
+            for channel, seen in fusion.scenery.store.sightings(case).items()
+            if channel not in known and (not earlier or channel >= fusion.count)
+            if (now := fusion.brought_forward(channel, seen, case.stamp_ns))
+        }
+        self.seen: dict[int, Sightings] = known | new
+        self.tracks: Tracks = earlier.tracks if earlier else fusion.expected(case.stamp_ns)
+        self.remembers: bool = earlier.remembers if earlier else fusion.remembers_at(case.stamp_ns)
+        self.recalled: Integers = earlier.recalled if earlier else _NO_TRACKS
+        """(K,) The place of each in the tracks, or -1."""
+        self.matched: Matched = match(_in_turn(new), earlier.matched if earlier else fusion.nothing)
+        self.views = self._recall(is_first=not earlier)
+        """(cameras, K, WIDTH)"""
+        self.places, self.table = first_shown(self.views), self._table()
+        """(K, WIDTH), and (K, 2N, WIDTH) what each channel saw of each, in the same image."""
         self.evidence = fusion.scoring.evidence(self.table, self.places)
-        heights_m, remembers = fusion.shapes.heights_m, expected is not None and fusion.remembers
-        able = [(c, fusion.detector(c).can_see(seen[c], self.places, heights_m)) for c in seen]
-        self.heard, self.asked = self._witnesses(able, fusion.track_channel, remembers)
+        self.heard, self.asked = self._witnesses()
         """(K, 2N) Who saw each, or should have, and (K,) whether it is an object at all."""
         self.asked_first: Flags = earlier.asked_first if earlier else self.asked
         """The same before any refinement."""
         self.opinions = fusion.scoring.opinions(self.evidence, self.heard)
         """(K, 2N, C)"""
-        self.inside = fusion.zone.holds(self.places)
+        self.inside = fusion.zone.holds(self.places, self.stamp_ns)
         self.ids: list[int] = []
         """They are given when it is published."""
 
     @property
     def watches_zone(self) -> bool:
-        """Whether, for each label that counts, some source could have seen one in the zone."""
         fusion = self._fusion
-        unwatched = fusion.zone.counted.copy()
-        if not fusion.zone.on_ground and any(a.apart for a in fusion.scenery.alignments.values()):
+        alignments = fusion.scenery.alignments.values()
+        if not fusion.zone.on_ground and any(by_image[0].apart for by_image in alignments):
             return False  # nothing shows whose pixels are the zone's
-        for channel, sightings in self.seen.items():
-            if fusion.zone.on_ground or sightings.in_image:
-                unwatched &= ~fusion.detector(channel).knows
-        return not unwatched.any()
+        watchers = [(fusion.detector(channel).knows, seen) for channel, seen in self.seen.items()]
+        return fusion.zone.is_watched(watchers, self.stamp_ns)
 
-    def _match(self, expected: Floats | None) -> tuple[Floats, Integers]:
-        fusion = self._fusion
-        rows = {channel: sightings.rows for channel, sightings in self.seen.items()}
-        if expected is not None:
-            rows[fusion.track_channel] = expected
-        # Refinements stay in the order in which they came.
-        in_turn = sorted(rows.items(), key=lambda entry: min(entry[0], fusion.count))
-        table, numbers = match(in_turn, 2 * fusion.count)
-        # What only a track has, and does not last, comes at the end and is not worth a vote.
-        kept, lasting = numbers.tolist(), self.tracks.lasting.tolist()
-        while kept and (row := kept[-1].pop(fusion.track_channel)) >= 0:
-            if lasting[row] or max(kept[-1]) >= 0:
-                break
-            kept.pop()
-        return table[: len(kept)], numbers[: len(kept), fusion.track_channel]
+    def _recall(self, is_first: bool) -> Floats:
+        """Give the new objects their tracks, add the tracks that last, and place them all."""
+        fusion, tracks, (tables, firsts) = self._fusion, self.tracks, self.matched
+        views, count = fusion.shapes.fuse(tables, fusion.rig.limits), len(self.recalled)
+        support = tables[0, count:, :, SCORE].sum(1)
+        found = tracks.recall(first_shown(views)[count:], support, self.recalled)
+        self.recalled = np.concatenate((self.recalled, found))
+        if not is_first:
+            return np.where(views[:1, :, SCORE, None] > 0, views, firsts)
+        taken = found.tolist()
+        lasting = tracks.lasting.nonzero()[0].tolist() if self.remembers else []
+        if not (alone := [track for track in lasting if track not in taken]):
+            return views
+        rows = tracks.rows[alone]
+        # The image is the better guide, so only what is not in it keeps a solid.
+        rows[rows[:, BOXED] > 0, POSED] = 0
+        added = Matched.unseen(views_of(rows, len(views)), tables.shape[2])
+        fusion.shapes.cut(added.firsts, fusion.rig.limits)
+        self.matched = Matched(*map(np.hstack, zip(self.matched, added, strict=True)))
+        self.recalled = np.array(taken + alone)
+        return np.hstack((views, added.firsts))
 
-    def _witnesses(
-        self, able: list[tuple[int, Flags]], track_channel: int, remembers: bool
-    ) -> tuple[Flags, Flags]:
-        """What only a track has is an object while it lasts, if some source could see it."""
-        heard = self.evidence.saw.copy()
-        heard[:, track_channel] = False
+    def _table(self) -> Floats:
+        table, known = first_shown(self.matched.tables).copy(), self.recalled >= 0
+        table[known, self._fusion.track_channel] = self.tracks.rows[self.recalled[known]]
+        return table
+
+    def _witnesses(self) -> tuple[Flags, Flags]:
+        """What only a track has is an object if some source could see it."""
+        fusion, heard = self._fusion, self.evidence.saw.copy()
+        heard[:, fusion.track_channel] = False
         asked = np.asarray(heard.any(1))
-        for channel, could_see in able:
-            heard[:, channel] |= could_see
-        if remembers and not asked.all():
+        for channel, seen in self.seen.items():
+            sight = fusion.detector(channel).sight
+            heard[:, channel] |= sight.covers(seen, self.views, fusion.shapes.heights_m)
+        if False in asked.tolist():
             # It may have shrunk, or left the image.
             whole = (sides(self.places[:, BOX]).min(1) >= 1) | (self.places[:, BOXED] == 0)
-            asked |= self.tracks.lasting[self.recalled] & whole & heard.any(1)
-        heard[:, track_channel] = remembers
+            asked |= whole & heard.any(1)
+        heard[:, fusion.track_channel] = self.remembers
         return heard, asked
+
+
+def _in_turn(seen: dict[int, Sightings]) -> list[tuple[int, Floats]]:
+    """Only a solid can tie together what two cameras see, so with several, solids come first."""
+    views = [(channel, sightings.views) for channel, sightings in seen.items()]
+    return sorted(views, key=lambda entry: len(entry[1]) > 1 and not entry[1][..., POSED].any())
 
 
 def leading(votes: Floats) -> tuple[Integers, Floats]:

@@ -1,24 +1,30 @@
 """What all frames of one arbiter share: the agents that settle objects, and what is learned."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from mpdf_ros.config import Config
 from mpdf_ros.config.objects import MEMORY
 from mpdf_ros.config.schema import GatherConfig, OutcomesConfig, SourceConfig
+from mpdf_ros.config.section import nanoseconds
 from mpdf_ros.core.agents import Agents
-from mpdf_ros.core.arrays import Floats, Learned, prefixed
+from mpdf_ros.core.arrays import Floats, Integers, Learned, prefixed
 from mpdf_ros.core.guard import Guard
 from mpdf_ros.core.views import Policy
+from mpdf_ros.kernels.boxes import WIDTH
 from mpdf_ros.objects.alignment import Alignment
+from mpdf_ros.objects.following import Unfollowed, followed
 from mpdf_ros.objects.leads import Leads
+from mpdf_ros.objects.matching import Matched
 from mpdf_ros.objects.placing import Detector
 from mpdf_ros.objects.rig import Rig
 from mpdf_ros.objects.scoring import Scoring
 from mpdf_ros.objects.shapes import Shapes
+from mpdf_ros.objects.sightings import Sightings
 from mpdf_ros.objects.store import Store
-from mpdf_ros.objects.tracks import Tracks
+from mpdf_ros.objects.tracks import LONGEST_GAP_S, Tracks
 from mpdf_ros.objects.zone import Zone
 
 MOST_STAKE = 10.0
@@ -35,7 +41,7 @@ def object_question(config: Config) -> Config:
         labels=config.learned_labels,
         deadline_ms=config.deadline_ms,
         sources={**sources, MEMORY: SourceConfig.model_validate({})},
-        vote=config.vote.model_copy(update={"memory": False}),
+        vote=config.vote,
         gather=GatherConfig(rate_hz=None, tolerance_ms=config.gather.tolerance_ms),
         outcomes=OutcomesConfig(max_pending=config.outcomes.max_pending),
         deliberation=config.deliberation,
@@ -50,8 +56,10 @@ class Scenery:
     store: Store
     tracks: Tracks
     leads: Leads
-    alignments: dict[int, Alignment]
-    """By channel."""
+    alignments: dict[int, list[Alignment]]
+    """By channel and camera."""
+    asked_about: dict[int, tuple[Integers, Floats]] = field(default_factory=dict)
+    """By stamp, the ids and views of the objects in frames whose refinements are still to come."""
     next_id: int = 1
     frames: int = 0
 
@@ -68,7 +76,7 @@ class Fusion:
         self.names = (*question.sources, *(f"{name}.refine" for name in question.sources))
         self.agents = Agents(question, policy, existence=True)
         self.guard = Guard(question)
-        self.rig = Rig(config.objects)
+        self.rig = Rig(config)
         self.zone = Zone(config.objects, self.rig)
         self.detectors = {
             key: Detector(part, config.objects, self.rig) for key, part in config.inputs()
@@ -85,20 +93,27 @@ class Fusion:
         self.refiners_know = np.zeros((len(self.labels), self.count), bool)
         for source in self.agents.refinements.offering:
             self.refiners_know[:, source] = self.detector(self.count + source).knows
-        silent = [source.silence is not None for source in config.sources.values()]
+        empty = np.zeros((len(self.rig.images), 0, WIDTH))
+        self.nothing = Matched.unseen(empty, 2 * self.count)
+        silences = {
+            place: Sightings(empty, False, (self.detector(place).image,), "", 0)
+            for place, source in enumerate(config.sources.values())
+            if source.silence is not None
+        }
         self.scenery = Scenery(
-            Store(silent, [{} for _ in self.names]),
-            Tracks(),
+            Store([{} for _ in self.names], silences),
+            Tracks.none(),
             Leads(*np.zeros((2, self.count))),
-            {channel: Alignment(self.has_zone) for channel in self.channels.values()},
+            {c: [Alignment(self.has_zone) for _ in empty] for c in self.channels.values()},
         )
         self.scoring = Scoring(2 * self.count, len(question.labels), self.track_channel)
         self.shapes = Shapes(2 * self.count, len(question.labels))
         self.met = np.zeros(len(question.labels))
         """How many objects of each label there have lately been."""
-        self.remembers = config.vote.memory
-        self.trust = np.where(np.arange(2 * self.count) == self.track_channel, 1e-6, 1.0)
-        """In each channel's boxes. The tracks' count only where there is no other."""
+        self.adrift: dict[int, str] = {}
+        """By channel, why its held detections were left out of the last frame, if they were."""
+        self._remembers = config.vote.memory
+        self.tolerance_ns = nanoseconds(config.gather.tolerance_ms)
 
     @property
     def stakes(self) -> Floats:
@@ -109,11 +124,44 @@ class Fusion:
     def detector(self, channel: int) -> Detector:
         return self._detectors_by_channel[channel]
 
+    def remembers_at(self, stamp_ns: int) -> bool:
+        """Whether the tracks vote in a frame with this stamp."""
+        gap_s = (stamp_ns - self.scenery.tracks.stamp_ns) / 1e9
+        return self._remembers and 0 < gap_s <= LONGEST_GAP_S
+
+    def expected(self, stamp_ns: int) -> Tracks:
+        """The tracks at that stamp."""
+        before = self.scenery.tracks
+        tracks = before.at(stamp_ns)
+        return replace(tracks, rows=self.follow(tracks.rows, before.stamp_ns, stamp_ns))
+
+    def follow(self, rows: Floats, from_ns: int, to_ns: int) -> Floats:
+        """Where these rows are now. If the robot's motion is unknown, where they were."""
+        if self.rig.moves and len(rows):
+            with suppress(Unfollowed):
+                return followed(rows, from_ns, to_ns, self.rig, self.shapes.heights_m)
+        return rows
+
+    def brought_forward(self, channel: int, seen: Sightings, stamp_ns: int) -> Sightings | None:
+        """Detections that are held from another instant. None if the odometry has stopped."""
+        if not self.rig.moves or abs(seen.stamp_ns - stamp_ns) <= self.tolerance_ns:
+            return seen
+        times, heights_m = (seen.stamp_ns, stamp_ns), self.shapes.heights_m
+        try:
+            views = [followed(rows, *times, self.rig, heights_m) for rows in seen.views]
+        except Unfollowed as why:
+            self.adrift[channel] = f"its held detections cannot follow the robot's motion: {why}"
+            return None
+        self.adrift.pop(channel, None)
+        return replace(seen, views=np.array(views), stamp_ns=stamp_ns)
+
     def retune(self, config: Config) -> None:
         self.guard.config = object_question(config)
 
     def forget_recent(self) -> None:
-        self.scenery.tracks, self.scenery.leads = Tracks(), Leads(*np.zeros((2, self.count)))
+        scenery = self.scenery
+        scenery.tracks, scenery.leads = Tracks.none(), Leads(*np.zeros((2, self.count)))
+        scenery.asked_about = {}
 
     def arrays(self) -> dict[str, Learned]:
         return {

@@ -10,6 +10,7 @@ from mpdf_ros.core.effects import Effect
 from mpdf_ros.core.status import Watch
 from mpdf_ros.kernels.boxes import SCORE
 from mpdf_ros.objects.fusion import Fusion
+from mpdf_ros.objects.late import take_late
 from mpdf_ros.objects.learning import FrameLearner, Labels
 from mpdf_ros.objects.remarks import Remarks
 from mpdf_ros.objects.screening import MOST_DETECTIONS, best, screened
@@ -31,7 +32,8 @@ class Intake:
             case events.CameraModel() if problem := self._fusion.rig.set_camera(event):
                 return events.Malformed("objects.camera_info", problem), []
             case events.StaticTransform() if problem := self._fusion.rig.set_transform(event):
-                return events.Malformed("objects.tf_static", problem), []
+                moves = isinstance(event, events.MovingTransform)
+                return events.Malformed("objects.tf" if moves else "objects.tf_static", problem), []
         return event, []
 
     def _take(self, given: events.Detections, watch: Watch) -> tuple[events.Event, list[Effect]]:
@@ -62,21 +64,25 @@ class Intake:
     def _hold(self, channel: int, event: events.Detections) -> events.Opinion | events.Refinement:
         """Keep what a detector saw, and give its opinion of the zone."""
         fusion, opinion = self._fusion, None
-        if event.boxes is not None:
-            fusion.rig.note_image(event.frame)
         detector, name = fusion.detectors[event.key], fusion.names[channel % fusion.count]
-        seen = detector.place(event, fusion.scenery.alignments[channel].in_line)
+        if event.boxes is not None:
+            fusion.rig.note_image(detector.image, event.frame)
+        alignments = enumerate(fusion.scenery.alignments[channel])
+        seen = detector.place(event, [image for image, each in alignments if not each.in_line])
         doubt = event.stale or next((problem for problem, _ in event.skipped), "")
+        doubt = doubt or detector.trouble * detector.lost
         if seen:
-            fusion.shapes.correct(channel, seen.rows)
+            fusion.shapes.correct(channel, seen.views)
             opinion = self._zone_opinion(seen)
-            # Bad or old detections prove no absence: in the zone, or else of any object.
+            # Bad, old or lost detections prove no absence: in the zone, or else of any object.
             found = opinion[1] >= 0.5 if self._has_zone else event.scores and not event.stale
             if doubt and not found:
                 opinion = None
             else:
                 fusion.scenery.store.add(channel, event.stamp_ns, seen)
         if channel >= fusion.count:
+            if seen and opinion is not None:
+                take_late(fusion, channel, seen)
             return events.Refinement(name, event.stamp_ns, opinion)
         return events.Opinion(name, event.stamp_ns, opinion, doubt if opinion is None else "")
 
@@ -91,6 +97,6 @@ class Intake:
         zone, rows = self._fusion.zone, seen.rows
         if self._has_zone:
             rows = rows[zone.counted[labels_of(rows)]]
-            rows = rows[zone.holds(rows)]
+            rows = rows[zone.holds(rows, seen.stamp_ns)]
         chance = max(rows[:, SCORE].tolist(), default=0.0)
         return np.array((1 - chance, chance))

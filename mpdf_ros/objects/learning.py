@@ -13,14 +13,15 @@ from mpdf_ros.core.events import NewSubject, Outcome
 from mpdf_ros.core.learning import Learner
 from mpdf_ros.core.ledger import Ledger, Pending
 from mpdf_ros.core.record import Record
-from mpdf_ros.kernels.boxes import BOX, LABEL, SCORE
+from mpdf_ros.kernels.boxes import BOX, IMAGE, LABEL, SCORE
 from mpdf_ros.objects.frame import Frame, frame_of, leading
 from mpdf_ros.objects.fusion import Fusion
+from mpdf_ros.objects.late import await_late
 from mpdf_ros.objects.matching import affinities, assign, least_hit
 from mpdf_ros.objects.publishing import object_decision
 from mpdf_ros.objects.results import FrameDecision, FrameRecord, GradedFrame
 from mpdf_ros.objects.scoring import Evidence
-from mpdf_ros.objects.sightings import Sightings, labels_of
+from mpdf_ros.objects.sightings import Sightings, labels_of, views_of
 
 FORGET = 0.9998
 """For each frame, of how many objects of each label there have been."""
@@ -94,6 +95,8 @@ class FrameLearner:
         if not frame.seen:
             return [record]
         self._remember(frame, record)
+        if settled.pending:
+            await_late(fusion, frame)
         self._compare(frame)
         self._follow_leads(frame, settled)
         asked = frame.asked
@@ -118,7 +121,9 @@ class FrameLearner:
         fusion, fused, saw = self._fusion, record.fused, frame.evidence.saw[frame.asked]
         detected = saw.sum(1) > saw[:, fusion.track_channel]
         ids, recalled = np.array(record.ids, np.int64), frame.recalled[frame.asked]
-        fusion.scenery.tracks = frame.tracks.after(frame.stamp_ns, fused, ids, recalled, detected)
+        fusion.scenery.tracks = frame.tracks.after(
+            frame.stamp_ns, fused[detected], ids[detected], recalled[detected]
+        )
         probable = fused[fused[:, SCORE] > 0.5]
         fusion.shapes.measure(probable)
         fusion.met[:] = FORGET * fusion.met + np.bincount(
@@ -127,21 +132,28 @@ class FrameLearner:
 
     def _covers(self, labels: Labels, places: Floats) -> Flags:
         fusion = self._fusion
-        return fusion.detectors[labels.origin].can_see(labels.seen, places, fusion.shapes.heights_m)
+        sight, views = (
+            fusion.detectors[labels.origin].sight,
+            views_of(places, len(fusion.rig.images)),
+        )
+        return sight.covers(labels.seen, views, fusion.shapes.heights_m)
 
     def _compare(self, frame: Frame) -> None:
         """What the 2D detectors show of the 3D ones."""
         fusion, scenery = self._fusion, self._fusion.scenery
         solid = [channel for channel, seen in frame.seen.items() if seen.solid]
-        flat = [channel for channel, seen in frame.seen.items() if not seen.solid]
-        if not (fusion.rig.camera and solid and flat):
-            return
-        drawn = frame.table[:, flat]
-        drawn = drawn[np.arange(len(drawn)), drawn[..., SCORE].argmax(1)]
-        for channel in solid:
-            scenery.alignments[channel].observe(frame.seen[channel].rows, drawn, fusion.rig.camera)
-        if scenery.frames % BY_PEERS_EVERY == 0:
-            fusion.shapes.compare(frame.table, drawn, solid)
+        for image, camera in enumerate(fusion.rig.cameras if solid else ()):
+            flat = [c for c, seen in frame.seen.items() if not seen.solid and image in seen.images]
+            if not (camera and flat):
+                continue
+            table = frame.matched.tables[image]
+            drawn = table[:, flat]
+            drawn = drawn[np.arange(len(drawn)), drawn[..., SCORE].argmax(1)]
+            for channel in solid:
+                projected = frame.seen[channel].views[image]
+                scenery.alignments[channel][image].observe(projected, drawn, camera)
+            if scenery.frames % BY_PEERS_EVERY == 0:
+                fusion.shapes.compare(table, drawn, solid)
 
     def _follow_leads(self, frame: Frame, settled: Deliberation) -> None:
         fusion, leads = self._fusion, self._fusion.scenery.leads
@@ -183,6 +195,7 @@ class FrameLearner:
 
     def _learn_boxes(self, table: Floats, true: Floats) -> None:
         alike = table[..., LABEL] == true[:, LABEL, None]
+        alike &= table[..., IMAGE] == true[:, IMAGE, None]
         alike[:, self._fusion.track_channel] = False
         self._fusion.shapes.learn(table, true[:, BOX], alike)
 

@@ -1,6 +1,7 @@
 """Which sightings are of the same object."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -32,30 +33,44 @@ def assign(merits: Floats) -> tuple[Integers, Integers]:
     return rows[paired], columns[paired]
 
 
-def match(seen: Sequence[tuple[int, Floats]], channels: int) -> tuple[Floats, Integers]:
-    """Assign each channel's rows in turn to the objects so far, and make objects of the rest.
+class Matched(NamedTuple):
+    tables: Floats
+    """(cameras, K, channels, WIDTH) What each channel saw of each object."""
+    firsts: Floats
+    """(cameras, K, WIDTH) The sighting that began each."""
 
-    Gives (K, channels, WIDTH) what each channel saw of each object, and (K, channels) which of its
-    rows that was, or -1. Adding a channel at the end leaves the objects in their places.
-    """
-    every = np.concatenate([np.empty((0, WIDTH)), *(rows for _, rows in seen)])
-    firsts: list[int] = []
-    """The row in `every` that began each object."""
-    cells: list[tuple[int, int, int]] = []
-    for channel, rows in seen:
-        places = {}
-        if firsts and len(rows):
-            merits = affinities(rows, every[firsts], OTHER_LABEL)
+    @classmethod
+    def unseen(cls, views: Floats, channels: int) -> "Matched":
+        """Objects that no channel has seen yet."""
+        return cls(np.zeros((*views.shape[:2], channels, WIDTH)), views)
+
+
+def match(seen: Sequence[tuple[int, Floats]], earlier: Matched) -> Matched:
+    """Assign each channel's views in turn to the objects so far, and add the rest at the end."""
+    every = np.concatenate([earlier.firsts, *(views for _, views in seen)], 1)
+    count = start = earlier.firsts.shape[1]
+    firsts = list(range(count))
+    """The place in `every` that began each object."""
+    objects: list[int] = []
+    columns: list[int] = []
+    for channel, views in seen:
+        places, rows = {}, views.shape[1]
+        if firsts and rows:
+            others = every.take(firsts, 1)
+            merits = affinities(views[0], others[0], OTHER_LABEL)
+            for image in range(1, len(views)):
+                np.maximum(merits, affinities(views[image], others[image], OTHER_LABEL), merits)
             merits[merits < LEAST_AFFINITY] = 0
             pairs = zip(*map(np.ndarray.tolist, linear_sum_assignment(merits, True)), strict=True)
             places = {row: place for row, place in pairs if merits.item(row, place)}
-        for row in range(len(rows)):
+        for row in range(rows):
             if row not in places:
                 places[row] = len(firsts)
-                firsts.append(len(cells))
-            cells.append((places[row], channel, row))
-    shape = len(firsts), channels
-    table, numbers = np.zeros((*shape, WIDTH)), np.full(shape, -1)
-    objects, columns, own = np.array(cells, np.int64).reshape(-1, 3).T
-    table[objects, columns], numbers[objects, columns] = every, own
-    return table, numbers
+                firsts.append(start + row)
+            objects.append(places[row])
+        columns += [channel] * rows
+        start += rows
+    tables = np.zeros((len(every), len(firsts), *earlier.tables.shape[2:]))
+    tables[:, :count] = earlier.tables
+    tables[:, objects, columns] = every[:, count:]
+    return Matched(tables, every.take(firsts, 1))

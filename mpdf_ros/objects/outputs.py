@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from mpdf_ros.config.objects import ObjectsConfig
+from mpdf_ros.config import Config
+from mpdf_ros.objects.kinds import AUTOWARE_CLASSES, AUTOWARE_HEADINGS, AUTOWARE_SHAPES, turn_of
 from mpdf_ros.objects.results import FrameDecision, FusedObject
 
 Fields = dict[str, Any]
@@ -10,25 +11,28 @@ Fields = dict[str, Any]
 FLAT = "vision_msgs/msg/Detection2DArray"
 SOLID = "vision_msgs/msg/Detection3DArray"
 YOLO = "yolo_msgs/msg/DetectionArray"
-LAYOUTS = FLAT, SOLID, YOLO
+AUTOWARE = "autoware_perception_msgs/msg/DetectedObjects"
+LAYOUTS = FLAT, SOLID, YOLO, AUTOWARE
 OPTIONAL = {"id", "header", "pose", "bbox3d"}
 """The fields that a user's own type may lack."""
 
 
-def detection_array(decision: FrameDecision, layout: str, config: ObjectsConfig) -> Fields:
+def detection_array(decision: FrameDecision, layout: str, config: Config) -> Fields:
     """The probable objects that this layout can hold: those with a box, or for 3D with a pose."""
-    found = [
-        o for o in decision.objects + decision.off_image if o.confidence >= config.min_confidence
-    ]
-    on_ground = layout == SOLID or not decision.image_frame
+    least = config.objects.min_confidence if config.objects else 0
+    found = [o for o in decision.objects + decision.off_image if o.confidence >= least]
+    on_ground = layout in (SOLID, AUTOWARE) or not decision.image_frame
     frame = decision.pose_frame if on_ground else decision.image_frame
     header = {"stamp": decision.stamp_ns, "frame_id": frame}
     return _array(found, layout, header, decision.pose_frame, config)
 
 
-def example(layout: str, config: ObjectsConfig) -> Fields:
+def example(layout: str, config: Config) -> Fields:
     """An array with every field that is ever filled."""
-    found = FusedObject(config.labels[0], 1.0, (0.0,) * 4, (0.0,) * 10, 0, "decided", (), ())
+    places = (0.0,) * 4, (0.0,) * 10
+    found = FusedObject(
+        config.learned_labels[0], 1.0, *places, 0, "decided", (), (), outline=(0.0,) * 2
+    )
     return _array([found], layout, {"stamp": 0, "frame_id": ""}, "", config)
 
 
@@ -47,7 +51,7 @@ def _fused(found: FusedObject) -> Fields:
     return {
         **{name: getattr(found, name) for name in same},
         "id": found.id % 2**32,
-        "box": found.box or (),
+        "box": () if found.image_frame else found.box or (),
         "position": pose[:3],
         "size": pose[3:6],
         "orientation": pose[6:],
@@ -55,14 +59,23 @@ def _fused(found: FusedObject) -> Fields:
 
 
 def _array(
-    found: list[FusedObject], layout: str, header: Fields, pose_frame: str, config: ObjectsConfig
+    found: list[FusedObject], layout: str, header: Fields, pose_frame: str, config: Config
 ) -> Fields:
+    if layout == AUTOWARE:
+        numbers = _autoware_numbers(config)
+        objects = [_autoware(o, o.pose, numbers.get(o.label, 0)) for o in found if o.pose]
+        return {"header": header, "objects": objects}
     if layout == SOLID:
         detections = [_vision(o, header, _solid(o.pose)) for o in found if o.pose]
     elif layout == FLAT:
-        detections = [_vision(o, header, _flat(o.box)) for o in found if o.box]
-    else:
-        detections = [_yolo(o, o.box, pose_frame, config) for o in found if o.box]
+        detections = [
+            _vision(o, {**header, "frame_id": o.image_frame or header["frame_id"]}, _flat(o.box))
+            for o in found
+            if o.box
+        ]
+    else:  # it has no header for each, to say which camera a box is in
+        in_first = (o for o in found if not o.image_frame)
+        detections = [_yolo(o, o.box, pose_frame, config) for o in in_first if o.box]
     return {"header": header, "detections": detections}
 
 
@@ -73,17 +86,46 @@ def _vision(found: FusedObject, header: Fields, bbox: Fields) -> Fields:
     return {"header": header, "results": [result], "bbox": bbox, "id": str(found.id)}
 
 
-def _yolo(
-    found: FusedObject, box: tuple[float, ...], pose_frame: str, config: ObjectsConfig
-) -> Fields:
+def _yolo(found: FusedObject, box: tuple[float, ...], pose_frame: str, config: Config) -> Fields:
     flat = _flat(box)
     return {
-        "class_id": config.labels.index(found.label),
+        "class_id": config.learned_labels.index(found.label),
         "class_name": found.label,
         "score": found.confidence,
         "id": str(found.id),
         "bbox": {"center": flat["center"], "size": {"x": flat["size_x"], "y": flat["size_y"]}},
         "bbox3d": {**_solid(found.pose), "frame_id": pose_frame} if found.pose else {},
+    }
+
+
+def _autoware_numbers(config: Config) -> dict[str, int]:
+    """A label is the class of that name, or else the first that some source maps to it."""
+    numbers: dict[str, int] = {}
+    for number, name in reversed([*enumerate(AUTOWARE_CLASSES)]):
+        for _, section in config.inputs():
+            meant = section.label_map.get(name, ()) + section.label_map.get(str(number), ())
+            numbers |= dict.fromkeys(meant if number else (), number)
+    return numbers | {name: number for number, name in enumerate(AUTOWARE_CLASSES)}
+
+
+def _autoware(found: FusedObject, pose: tuple[float, ...], number: int) -> Fields:
+    solid, outline = _solid(pose), found.outline
+    own = turn_of(pose[6:]).apply(found.velocity, inverse=True).tolist() if found.velocity else ()
+    corners = [{"x": x, "y": y} for x, y in zip(outline[::2], outline[1::2], strict=True)]
+    return {
+        "existence_probability": found.confidence,
+        "classification": [{"label": number, "probability": 1.0}],
+        "kinematics": {
+            "pose_with_covariance": {"pose": solid["center"]},
+            "orientation_availability": AUTOWARE_HEADINGS.index(found.heading),
+            "twist_with_covariance": {"twist": {"linear": dict(zip("xyz", own, strict=False))}},
+            "has_twist": bool(own),
+        },
+        "shape": {
+            "type": AUTOWARE_SHAPES.index(found.shape),
+            "footprint": {"points": corners},
+            "dimensions": {"z": pose[5]} if outline else solid["size"],
+        },
     }
 
 

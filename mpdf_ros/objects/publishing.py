@@ -1,5 +1,6 @@
 """From a settled frame to the plain values of its decision."""
 
+from dataclasses import replace
 from itertools import compress
 from operator import attrgetter
 
@@ -8,8 +9,9 @@ import numpy as np
 from mpdf_ros.core.arrays import Floats
 from mpdf_ros.core.deliberation import Deliberation
 from mpdf_ros.core.effects import Decision, Status
+from mpdf_ros.core.events import Detail
 from mpdf_ros.core.subject import Subject
-from mpdf_ros.kernels.boxes import BOX, BOXED, POSED, SOLID
+from mpdf_ros.kernels.boxes import BOX, BOXED, IMAGE, NUMBER, POSED, SCORE, SOLID
 from mpdf_ros.objects.frame import Frame, frame_of, leading
 from mpdf_ros.objects.fusion import Fusion
 from mpdf_ros.objects.geometry import footprints
@@ -33,7 +35,7 @@ def frame_decision(zone: Decision, settled: Deliberation, fusion: Fusion) -> Fra
         **fields,
         objects=tuple([found for found in objects if found.box]),
         off_image=tuple([found for found in objects if not found.box]),
-        image_frame=fusion.rig.image_frame,
+        image_frame=fusion.rig.images[0].frame,
         pose_frame=fusion.rig.frame,
     )
 
@@ -85,7 +87,8 @@ def _objects(
     labels, confidences = leading(votes)
     columns = _places(frame, fusion), labels, confidences, heard & saw, heard > saw
     rows = zip(frame.ids, statuses, *(column.tolist() for column in columns), strict=True)
-    return [
+    images = ["", *(image.frame for image in fusion.rig.images[1:])]
+    objects = [
         FusedObject(
             fusion.labels[label],
             confidence,
@@ -95,8 +98,26 @@ def _objects(
             status,
             tuple(compress(names, seen_by)),
             tuple(compress(names, missed_by)),
+            images[int(row[IMAGE])],
         )
-        for number, status, row, label, confidence, seen_by, missed_by in compress(
-            rows, frame.asked.tolist()
-        )
+        for number, status, row, label, confidence, seen_by, missed_by in rows
     ]
+    if any(seen.details for seen in frame.seen.values()):
+        objects = [_detailed(*pair, frame) for pair in zip(objects, frame.table, strict=True)]
+    return list(compress(objects, frame.asked.tolist()))
+
+
+def _detailed(found: FusedObject, table: Floats, frame: Frame) -> FusedObject:
+    """With the shape of its best 3D detection, and the velocity of the best that has one."""
+    rows = [(table[c].tolist(), seen) for c, seen in frame.seen.items() if table[c, POSED]]
+    rows.sort(key=lambda entry: -entry[0][SCORE])
+    details = [seen.details[int(row[NUMBER])] if seen.details else Detail() for row, seen in rows]
+    if not details:
+        return found
+    velocity = next((detail.velocity for detail in details if detail.velocity), None)
+    _, shape, outline, heading = details[0]
+    # An outline is drawn around its own source's centre.
+    pose = tuple(rows[0][0][SOLID]) if outline else found.pose
+    return replace(
+        found, pose=pose, velocity=velocity, shape=shape, outline=outline, heading=heading
+    )

@@ -35,14 +35,15 @@ class Remarks:
         if fusion.zone.trouble:
             reason = f"{fusion.zone.trouble}; until then any object in the image is in the zone"
             notices += self._in_time("objects.zone", "unplaced", reason, watch)
-        camera = fusion.rig.camera
+        number = fusion.detectors[key].image
+        camera = fusion.rig.cameras[number]
         if camera and camera.model.distortion > DISTORTED and self._may_be_raw and event.boxes:
             notices += watch.once("distorted", f"{key}: {RAW}")
-        image = fusion.rig.image_frame
+        image = fusion.rig.images[number].frame
         if event.boxes is not None and image and event.frame not in ("", image):
             reason = (
                 f"its boxes are in '{event.frame:.60}', and are taken to be in the image of "
-                f"'{image:.60}'; another camera needs an arbiter of its own"
+                f"'{image:.60}'; if that is another camera, set its 'camera_info'"
             )
             notices += self._in_time(key, "elsewhere", reason, watch)
         return notices
@@ -58,11 +59,15 @@ class Remarks:
         fusion = self._fusion
         if trouble := fusion.detectors[key].trouble:
             return "unplaced", trouble
-        if (
-            key in fusion.channels
-            and not (alignment := fusion.scenery.alignments[fusion.channels[key]]).in_line
-        ):
-            return "misaligned", alignment.reason
+        if (channel := fusion.channels.get(key)) is None:
+            return None
+        if channel in fusion.adrift:
+            return "unplaced", fusion.adrift[channel]
+        for image, each in zip(fusion.rig.images, fusion.scenery.alignments[channel], strict=True):
+            if not each.in_line:
+                return "misaligned", f"in '{image.frame:.60}', " * (
+                    len(fusion.rig.images) > 1
+                ) + each.reason
         return None
 
     def _in_time(self, key: str, state: str, reason: str, watch: Watch) -> list[Effect]:

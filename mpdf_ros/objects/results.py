@@ -20,12 +20,20 @@ class FusedObject:
     pose: tuple[float, ...] | None
     """Its centre, its size and a quaternion `x, y, z, w`, if a source had a 3D box."""
     id: int
-    """The same from frame to frame, for as long as the object is matched."""
+    """The same from frame to frame, and after a short occlusion."""
     status: Status
     """`abstained` when the vote is less sure, either way, than `abstention` asks."""
     seen_by: tuple[str, ...]
     missed_by: tuple[str, ...]
     """The sources that should have seen it, and did not."""
+    image_frame: str = ""
+    """The camera that `box` is in, if that is not the first."""
+    velocity: tuple[float, ...] | None = None
+    """As a source gave it, along the axes of the poses' frame."""
+    shape: str = "box"
+    outline: tuple[float, ...] = ()
+    heading: str = "axis"
+    """These three are those of its best 3D detection's `Detail`."""
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from mpdf_ros.core.arrays import Flags, Floats, Integers, Learned
-from mpdf_ros.kernels.boxes import BOX, BOXED, LABEL, SCORE, SOLID, overlaps, sides
+from mpdf_ros.kernels.boxes import BOX, BOXED, IMAGE, LABEL, SCORE, SOLID, overlaps, sides
 
 BANDS = np.arange(4.0, 10.0)
 """log2 of a height in pixels, from 16 to 512. An object between two bands belongs to both."""
@@ -60,7 +60,7 @@ class Scoring:
         features = np.empty((*saw.shape, FEATURES))
         features[..., 0] = 1
         features[..., 1] = priors * saw / 3
-        features[..., 2] = _misfit(table, places) * saw
+        features[..., 2] = _misfit(table, places) * table[..., BOXED]
         features[..., 3] = _cover(places, scores.sum(1))[:, None]
         features[..., 4:] = np.maximum(1 - np.abs(sizes[:, None, None] - BANDS), 0)
         return Evidence(labels, saw, priors, features)
@@ -112,6 +112,7 @@ def _cover(places: Floats, support: Floats) -> Floats:
     """(K,) The overlap with an object of more support, which hides it or which it repeats."""
     covers = np.argsort(-support, kind="stable")[:MOST_COVERS]
     shared = overlaps(places[:, BOX], places[covers, BOX]) * (support[covers] > support[:, None])
+    shared *= places[covers, IMAGE] == places[:, IMAGE, None]
     cover: Floats = 3 * shared.max(1, initial=0)
     return cover
 

@@ -58,6 +58,7 @@ def _agrees(event: Detections, labels: int) -> bool:
     return (
         bool(places)
         and len(event.scores) == count
+        and len(event.details) in (0, count)
         and all(0 <= label < labels for label in event.labels)
         and all(len(rows) == count and set(map(len, rows)) <= {n} for rows, n in places)
     )
@@ -73,6 +74,7 @@ def _select(event: Detections, places: list[int]) -> Detections:
         scores=pick(event.scores),
         boxes=event.boxes and pick(event.boxes),
         solids=event.solids and pick(event.solids),
+        details=event.details and pick(event.details),
     )
 
 

@@ -27,17 +27,21 @@ class Shapes:
         self._counts = np.full((channels, labels, 2), PRIOR_COUNT)
         self._channels = np.arange(channels)
 
-    def correct(self, channel: int, rows: Floats) -> None:
+    def correct(self, channel: int, views: Floats) -> None:
         """Take the channel's usual error off its boxes."""
-        boxes = rows[:, BOX]
-        boxes += self._bias[channel, labels_of(rows)] * sides(boxes)
+        boxes = views[..., BOX]
+        boxes += self._bias[channel].take(labels_of(views), 0) * sides(boxes)
 
-    def fuse(self, table: Floats, trust: Floats, limits: Floats | None) -> Floats:
-        """(K, WIDTH) One place for each object, cut to the `limits` of the image if it has any."""
-        places = fuse(table, trust, self._variance, PROJECTED)
-        if limits is not None:
-            np.minimum(np.maximum(places[:, BOX], 0), limits, out=places[:, BOX])
-        return places
+    def fuse(self, tables: Floats, limits: Floats) -> Floats:
+        """(cameras, K, WIDTH) One place for each object, cut to the `limits` of each image."""
+        views = np.array([fuse(table, self._variance, PROJECTED) for table in tables])
+        self.cut(views, limits)
+        return views
+
+    @staticmethod
+    def cut(views: Floats, limits: Floats) -> None:
+        boxes = views[..., BOX]
+        np.minimum(np.maximum(boxes, limits[:, :1]), limits[:, 1:], out=boxes)
 
     def learn(self, table: Floats, boxes: Floats, teaching: Flags) -> None:
         """Take in the true (K, 4) boxes, for the (K, channels) sightings that they are about."""

@@ -1,13 +1,10 @@
 """The sightings behind the opinions that the core gathers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
-
-import numpy as np
 
 from mpdf_ros.core.case import Case
 from mpdf_ros.core.stream import KEPT
-from mpdf_ros.kernels.boxes import WIDTH
 from mpdf_ros.objects.sightings import Sightings
 
 
@@ -15,9 +12,9 @@ from mpdf_ros.objects.sightings import Sightings
 class Store:
     """By the channels of the objects' question, which has one more source than the zone's."""
 
-    silent: list[bool]
-    """Whether each source publishes only what it finds."""
     held: list[dict[int, Sightings]]
+    nothing: dict[int, Sightings]
+    """What silence means from each source that publishes only what it finds, until it speaks."""
 
     def add(self, channel: int, stamp_ns: int, sightings: Sightings) -> None:
         held = self.held[channel]
@@ -38,14 +35,10 @@ class Store:
                     seen[channel + 1] = held[min(held, key=lambda other: abs(other - stamp_ns))]
             elif stamp_ns in self.held[source]:
                 seen[source] = self.held[source][stamp_ns]
-            elif self.silent[source]:
-                seen[source] = self._silence(source)
+            elif source in self.nothing:
+                seen[source] = self._silence(source, case.stamp_ns)
         return seen
 
-    def _silence(self, source: int) -> Sightings:
-        """An empty message, from a detector that publishes only what it finds."""
-        nothing = np.zeros((0, WIDTH))
-        last = next(reversed(self.held[source].values()), None)
-        if last is None:
-            return Sightings(nothing, solid=False, in_image=True)
-        return Sightings(nothing, last.solid, last.in_image, last.frame)
+    def _silence(self, source: int, stamp_ns: int) -> Sightings:
+        last = next(reversed(self.held[source].values()), self.nothing[source])
+        return replace(last, views=last.views[:, :0], stamp_ns=stamp_ns)

@@ -5,9 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from mpdf_ros.config import Config
-from mpdf_ros.config.objects import ObjectsConfig
 from mpdf_ros.core.effects import Decision
-from mpdf_ros.objects.outputs import FLAT, SOLID, detection_array
+from mpdf_ros.objects.outputs import AUTOWARE, FLAT, SOLID, detection_array
 from mpdf_ros.objects.results import FrameDecision
 from mpdf_ros.replay.bag_writer import BagWriter, write_bag
 
@@ -45,15 +44,17 @@ def decision_bag(path: Path, config: Config) -> Iterator[Callable[[object], None
             label = {"data": decision.label}
             bag.write(LABEL_TOPIC, "std_msgs/msg/String", decision.decided_ns, label)
             if config.objects and isinstance(decision, FrameDecision) and decision.heard:
-                _write_objects(bag, decision, config.objects)
+                _write_objects(bag, decision, config)
 
         yield write
 
 
-def _write_objects(bag: BagWriter, decision: FrameDecision, config: ObjectsConfig) -> None:
+def _write_objects(bag: BagWriter, decision: FrameDecision, config: Config) -> None:
     topics = {FLAT: "/arbiter/objects_2d"}
     if decision.pose_frame:
         topics[SOLID] = "/arbiter/objects_3d"
+    if config.objects and config.objects.output == AUTOWARE:
+        topics[AUTOWARE] = "/arbiter/objects"
     for type_name, topic in topics.items():
         bag.write(
             topic, type_name, decision.decided_ns, detection_array(decision, type_name, config)

@@ -86,8 +86,8 @@ def _topics_to_read(bag: Bag, config: Config) -> dict[str, str]:
                 bag.warn(f"{key}: the bag has no messages on {topic.name}")
         if section.key_topic and section.all_topics:
             keys.setdefault(bag.require(section.key_topic, f"{key}.key_topic").name, key)
-    if config.objects and config.objects.camera_info:
-        bag.require(config.objects.camera_info, "objects.camera_info")
+    for name in config.camera_topics:
+        bag.require(name, "camera_info")
     if opinions == 0:
         raise InputError(f"{bag.path} has no messages on the topic of any source")
     return keys

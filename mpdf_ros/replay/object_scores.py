@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mpdf_ros.core.arrays import Flags, Floats
-from mpdf_ros.kernels.boxes import BOXED, LABEL, SCORE
+from mpdf_ros.kernels.boxes import BOXED, IMAGE, LABEL, SCORE
 from mpdf_ros.objects import GradedFrame
 from mpdf_ros.objects.matching import affinities, least_hit
 from mpdf_ros.objects.scoring import heights
@@ -69,7 +69,8 @@ class Tally:
         kinds = list(zip(labels_of(truth.rows).tolist(), true_sizes.tolist(), strict=True))
         speakers = [(name, as_drawn(rows)) for name, rows in record.sightings.items()]
         for name, rows in (*speakers, (None, record.fused)):
-            rows = rows[graded.known[labels_of(rows)] & (truth.solid | (rows[:, BOXED] > 0))]
+            shown = truth.solid or (rows[:, BOXED] > 0) & (rows[:, IMAGE] == truth.images[0])
+            rows = rows[graded.known[labels_of(rows)] & shown]
             found = hits(rows, truth)
             right, sizes = found >= 0, np.searchsorted(SIZE_LIMITS, heights(rows))
             sizes[right] = true_sizes[found[right].astype(np.int64)]

@@ -5,7 +5,7 @@ from scipy.spatial.transform import Rotation
 from mpdf_ros.kernels import boxes as kernels
 from mpdf_ros.kernels.boxes import BOX, SCORE, WIDTH
 from mpdf_ros.objects import geometry
-from mpdf_ros.objects.matching import match
+from mpdf_ros.objects.matching import Matched, match
 
 L_SHAPE = np.array([(0, 0), (4, 0), (4, 1), (1, 1), (1, 4), (0, 4)], float)
 
@@ -53,8 +53,11 @@ def test_a_box_touches_a_concave_polygon(box, touching):
 def test_assignment_is_optimal_where_greedy_matching_would_strand_a_box():
     def rows(*lefts):
         made = np.zeros((len(lefts), WIDTH))
-        made[:, SCORE], made[:, BOX] = 0.9, [(left, 0, left + 10, 10) for left in lefts]
+        made[:, SCORE], made[:, BOX] = 0.9, np.add.outer(lefts, [0, 0, 10, 10]) * (1, 0, 1, 0)
+        made[:, BOX.stop - 1] = 10
         return made
 
-    _, numbers = match([(0, rows(0, 4)), (1, rows(1, -3))], 2)
-    assert numbers.tolist() == [[0, 1], [1, 0]]
+    tables, _ = match(
+        [(0, rows(0, 4)[None]), (1, rows(1, -3)[None])], Matched.unseen(rows()[None], 2)
+    )
+    assert tables[0, ..., BOX.start].tolist() == [[0, -3], [4, 1]]

@@ -36,6 +36,8 @@ DOUBT = 0.45
 """The mass spread over all labels of every opinion, so that no source can rule a label out."""
 OVERLAP = 0.4
 """Sources err together: `n` of them weigh as much as `n ** (1 − OVERLAP)` independent ones."""
+TRACKED = 0.8
+"""How much of what was seen of an object still counts a frame later."""
 REFINED, SUPERSEDED = 2.2, 0.25
 """What a refined opinion weighs, and what is then left to its source's first one."""
 SHARPENING = 0.15

@@ -18,6 +18,7 @@ from mpdf_ros.core.model.constants import (
     STRETCH,
     THE_SAME,
     TIMID,
+    TRACKED,
     VERIFIED_BY,
     VERIFIED_TRUST,
 )
@@ -58,7 +59,9 @@ class Model:
         """With `existence`, the question is what is there, and the last label means nothing."""
         self._sources = len(config.sources)
         self.recent = Recent((-1,) * self._sources)
-        self._existence, self._has_memory = existence, config.vote.memory
+        self._existence, self._has_memory = existence, config.vote.memory and not existence
+        self._is_tracked = config.vote.memory and existence
+        """Objects have their tracks for a memory."""
         self._margin = Margin(2 * self._sources)
         self._monitor = Monitor(config, in_sequence=not existence)
         self._persistence = Persistence(self._sources, len(config.labels), config.on_call)
@@ -183,6 +186,8 @@ class Model:
 
     def carried(self, cases: float) -> float:
         """How much of what was true so many cases ago still is, as far as memory goes."""
+        if self._is_tracked:
+            return float(TRACKED**cases)
         return self._persistence.carried(cases) if self.remembers else 0.0
 
     def arrays(self) -> dict[str, Learned]:
