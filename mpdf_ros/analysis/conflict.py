@@ -105,7 +105,7 @@ def _partings(history: History, dissent: Dissent) -> tuple[Parting, ...]:
 
 def _worst(history: History, dissent: Dissent) -> tuple[Stretch, ...]:
     """The windows with the most conflict that lie a window apart."""
-    instants = 1 + np.count_nonzero(np.diff(history.elapsed_ns))
+    instants = 1 + int(np.count_nonzero(np.diff(history.elapsed_ns)))
     width = max(len(history) // WINDOWS, len(history) * min(LEAST_WINDOW, instants) // instants)
     sums = np.concatenate(([0], np.cumsum(dissent.conflict)))
     counts, names = sums[width:] - sums[:-width], list(history.config.sources)

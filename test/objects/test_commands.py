@@ -16,8 +16,8 @@ from mpdf_ros.cli import build_app
 from mpdf_ros.config import load_config
 from mpdf_ros.core.driving import drive
 from mpdf_ros.errors import InputError
-from mpdf_ros.kernels.boxes import BOX, BOXED, LABEL, SCORE, WIDTH
-from mpdf_ros.objects import FrameDecision, GradedFrame, make_arbiter, make_inputs
+from mpdf_ros.kernels.boxes import BOX, BOXED, IMAGE, LABEL, SCORE, SOLID, WIDTH
+from mpdf_ros.objects import FrameDecision, FrameRecord, GradedFrame, make_arbiter, make_inputs
 from mpdf_ros.objects.outputs import detection_array
 from mpdf_ros.policy import load_policy
 from mpdf_ros.replay.bag_writer import build
@@ -158,6 +158,21 @@ def test_a_long_run_keeps_fewer_pictures_and_each_decision_finds_its_own(monkeyp
     assert shown_ms.tolist() == [100 * (n - n % about["stride"]) for n in range(FRAMES)]
 
 
+def test_each_camera_has_a_view_and_poses_on_a_map_stay_in_sight():
+    config, happened = configure(), Run(timed(street(3))).happened
+    album = pictures.Album(configure({"sources.large.camera_info": "/rear"}))
+    for frame in (h for h in happened if isinstance(h, FrameRecord) and h.sightings):
+        frame.sightings["large"][:, IMAGE] = 1
+        for rows in (frame.fused, *frame.sightings.values()):
+            rows[:, SOLID.start] += 500_000
+        album.add(frame)
+    tables, about = album.packed()
+    assert [view.get("title") for view in about["views"]] == ["/camera_info", "/rear", None]
+    shapes = tables["shapes"]
+    assert set(shapes["layer"][shapes["view"] == 1]) == {list(config.sources).index("large")}
+    assert pictures.LEVELS / about["views"][2]["scale"] < 100
+
+
 def test_compare_sets_the_objects_beside_each_detector_and_a_simple_fusion(recording):
     tally = Run(timed(street(FRAMES))).tally()
     told = mpdf("compare", *recording)
@@ -244,7 +259,7 @@ def test_a_journal_repeats_the_frames_exactly(tmp_path):
 def test_each_type_that_is_published_reads_back(kind):
     car, config = Thing(CAR, 20, 5), configure()
     frame = Run(timed([detections(name, 0, [car]) for name in config.sources])).frames[0]
-    sent = build(known_types("jazzy"), kind, detection_array(frame, kind, config.objects))
+    sent = build(known_types("jazzy"), kind, detection_array(frame, kind, config))
     (event,) = make_inputs(config).events("/small", kind, sent, START)
     assert (event.labels, event.scores) == ((CAR,), (frame.objects[0].confidence,))
     assert event.boxes is None if "3D" in kind else event.boxes[0] == pytest.approx(car.box)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mpdf_ros.kernels.boxes import BOXED, SCORE
+from mpdf_ros.kernels.boxes import BOXED, IMAGE, SCORE
 from mpdf_ros.objects import GradedFrame
 from mpdf_ros.objects.sightings import labels_of
 from mpdf_ros.replay.calibration import calibration_error
@@ -28,7 +28,8 @@ NO_HITS: Hits = np.zeros(0, HIT)
 def hits_of(graded: GradedFrame) -> Hits:
     """A row for each fused object that the labels can judge, and for each true one it missed."""
     rows, truth = graded.record.fused, graded.truth
-    rows = rows[graded.known[labels_of(rows)] & (truth.solid | (rows[:, BOXED] > 0))]
+    shown = truth.solid or (rows[:, BOXED] > 0) & (rows[:, IMAGE] == truth.images[0])
+    rows = rows[graded.known[labels_of(rows)] & shown]
     matched = hits(rows, truth).astype(np.int64)
     missed = np.delete(truth.rows, matched[matched >= 0], 0)
     table = np.zeros(len(rows) + len(missed), HIT)

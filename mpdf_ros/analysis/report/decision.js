@@ -47,17 +47,20 @@ function outcome(row) {
   return isWrong(row) ? element("b", "wrong", `Wrong: the ${truth}`) : element("b", "right", "Right.");
 }
 
+/** Where no outcome was learned from, the worth is only the stated confidence again. */
 function opinions(row) {
-  const table = element("table", "opinions", tableRow("th", "Source", "Said", "Stated", "Worth"));
-  const add = (name, channel) => table.append(tableRow(
+  const table = element("table", "opinions");
+  const addRow = (tag, ...cells) => table.append(tableRow(tag, ...cells.slice(0, about.learns ? 4 : 3)));
+  addRow("th", "Source", "Said", "Stated", "Worth");
+  const add = (name, channel) => addRow(
     "td", name, labelled(run.said[channel][row]), `${run.stated[channel][row]}%`, `${run.worth[channel][row]}%`,
-  ));
+  );
   about.sources.forEach((source, s) => {
     const name = element("span", "", swatch(about.sourceColours[s], source, "thin"), ...healthNote(s, row));
-    if (run.said[s][row] === NONE) table.append(tableRow("td", name, faint("no opinion"), "", ""));
+    if (run.said[s][row] === NONE) addRow("td", name, faint("no opinion"), "", "");
     else add(name, s);
     if (run.said[sourceCount + s][row] !== NONE) add(faint("↳ refined"), sourceCount + s);
-    else if (run.asked[s][row]) table.append(tableRow("td", faint("↳ refined"), faint("not in time"), "", ""));
+    else if (run.asked[s][row]) addRow("td", faint("↳ refined"), faint("not in time"), "", "");
   });
   return table;
 }

@@ -2,6 +2,7 @@
 // out if it never did. Both are drawn in cells, each of one instant or of several neighbours.
 
 const BAND = 22, STRIP = 7, GAP = 9, MOST_SUBJECT_BANDS = 12;
+const HIDDEN = -2;  // in place of a lane's value, where a decision is on another subject
 const HOLD_S = 0.5;  // how long a band goes on through cells that hold only other subjects
 const MARKS = {
   wrong: "#dc2626", abstained: "#f2b01e", different: "#c026d3", "odd one out": "#0f172a",
@@ -17,10 +18,13 @@ function layLanes() {
     lanes.push({ ...lane, span: [top, top + height - 1] });
     top += height;
   };
-  const band = (name, values, more) => add({ name, values, titled: true, labels: about.labels, has: isShown, ...more }, BAND);
+  const band = (name, said, { has = isShown, ...more } = {}) => {
+    const values = tabulate(Int16Array, (i) => (has(i) ? said[i] : HIDDEN));
+    add({ name, values, has, labels: about.labels, titled: true, ...more }, BAND);
+  };
   const strip = (name, mark, happened, more = {}) => {
-    const has = (i) => isShown(i) && happened(i);
-    if (more.titled || run.status.some((_, i) => has(i))) add({ name, mark, has, ...more }, more.height ?? STRIP);
+    const values = tabulate(Int16Array, (i) => (isShown(i) ? Boolean(happened(i)) : HIDDEN));
+    if (more.titled || values.includes(1)) add({ name, mark, values, has: (i) => values[i] === 1, ...more }, more.height ?? STRIP);
   };
   const tall = { titled: true, height: BAND };
 
@@ -59,19 +63,20 @@ const eachCell = (edges, summarise) => edges.slice(1).map((end, cell) => summari
 
 function bandCells(lane, edges) {
   const counts = new Int32Array(lane.labels.length), last = lane.labels.length - 1;
-  let held = { label: NONE, seconds: 0 };
+  const { values } = lane;
+  let latest = NONE;
   const cells = eachCell(edges, (first, end) => {
-    let label = NONE, rows = 0;
+    let label = NONE, most = 0, rows = 0;
     counts.fill(0);
     for (let i = first; i < end; i++) {
-      if (!lane.has(i)) continue;
-      const said = lane.values[i];
+      const said = values[i];
+      if (said === HIDDEN) continue;
       rows++;
-      held = { label: said, seconds: run.seconds[i] };
-      if (said !== NONE && ++counts[said] > (counts[label] ?? 0)) label = said;
+      latest = i;
+      if (said !== NONE && ++counts[said] > most) { label = said; most++; }
     }
-    if (!rows && run.seconds[first] - held.seconds < HOLD_S) label = held.label;
-    const words = label === NONE ? "nothing" : (counts[label] < rows ? "mostly " : "") + lane.labels[label];
+    if (!rows && latest !== NONE && run.seconds[first] - run.seconds[latest] < HOLD_S) label = values[latest];
+    const words = label === NONE ? "nothing" : (most < rows ? "mostly " : "") + lane.labels[label];
     return { z: label === NONE ? null : label, text: plain(`${lane.name}: ${words}`) };
   });
   return {
@@ -82,11 +87,12 @@ function bandCells(lane, edges) {
 
 /** One occurrence in a cell of hundreds still shows, faintly. */
 function stripCells(lane, edges) {
+  const { values } = lane;
   const cells = eachCell(edges, (first, end) => {
     let count = 0, shown = 0, last = first;
     for (let i = first; i < end; i++) {
-      if (isShown(i)) shown++;
-      if (lane.has(i)) { count++; last = i; }
+      if (values[i] !== HIDDEN) shown++;
+      if (values[i] === 1) { count++; last = i; }
     }
     const what = count && lane.word ? lane.word(last) : lane.mark;
     return { z: Math.sqrt(count / shown) || null, text: plain(`${lane.name}: ${what} in ${count} of ${shown}`) };

@@ -63,7 +63,7 @@ function captions(shapes, [width, height], zoom) {
   });
 }
 
-function drawView({ name, size, origin, scale, zone }, shapes, zoom) {
+function drawView({ name, title, size, origin, scale, zone }, shapes, zoom) {
   const [width, height] = size.map((side) => side * zoom), [cx, cy] = origin.map((place) => place * zoom);
   const points = (corners) => corners.map(([x, y]) => `${x * zoom},${y * zoom}`).join(" ");
   const rings = name !== "ground" ? [] : [1, 2, 3, 4, 5].map((n) => svg("circle", { cx, cy, r: n * RING_M * scale * zoom }));
@@ -73,10 +73,9 @@ function drawView({ name, size, origin, scale, zone }, shapes, zoom) {
   ));
   const picture = svg(
     "svg", { class: name, width, height }, ...rings, svg("polygon", { class: "zone", points: points(zone) }), ...outlines,
-    ...captions(name === "image" || !about.pictures.views[0] ? shapes : shapes.filter((shape) => shape.chosen), [width, height], zoom),
+    ...captions(name === "image" || about.pictures.views.length === 1 ? shapes : shapes.filter((shape) => shape.chosen), [width, height], zoom),
   );
-  const title = name === "image" ? "In the image" : `From above, a ring every ${RING_M} m`;
-  return element("div", "", picture, element("p", "note", title));
+  return element("div", "", picture, element("p", "note", title ?? `From above, a ring every ${RING_M} m`));
 }
 
 function drawLayers(shapes) {
@@ -103,10 +102,10 @@ function showPicture(row) {
   byId("picture-when").textContent = `Frame at ${clock(tables.frames.ms[picture] / 1000)}${kept}`;
   drawLayers(shapes);
   // Side by side at one height, unless that leaves them too small.
-  const aspects = views.reduce((sum, each) => sum + (each ? each.size[0] / each.size[1] : 0), 0);
-  const fitting = (room - 20) / aspects, height = fitting < VIEW_HEIGHT / 2 ? VIEW_HEIGHT : Math.min(fitting, VIEW_HEIGHT);
-  byId("views").replaceChildren(...views.flatMap((each, number) => (each ? [drawView(
+  const aspects = views.reduce((sum, each) => sum + each.size[0] / each.size[1], 0);
+  const fitting = (room - 14 * views.length) / aspects, height = fitting < VIEW_HEIGHT / 2 ? VIEW_HEIGHT : Math.min(fitting, VIEW_HEIGHT);
+  byId("views").replaceChildren(...views.map((each, number) => drawView(
     each, shapes.filter((shape) => shape.view === number && !hiddenLayers.has(shape.name)),
     Math.min(height / each.size[1], room / each.size[0]),
-  )] : [])));
+  )));
 }

@@ -42,6 +42,13 @@ const isAbstained = (i) => run.status[i] === ABSTAINED;
 const isWrong = (i) => run.truth[i] !== NONE && !isAbstained(i) && run.label[i] !== run.truth[i];
 const spoke = (source, i) => run.said[source][i] !== NONE || run.said[sourceCount + source][i] !== NONE;
 
+/** A value for each decision, worked out once, so that drawing only has to add numbers up. */
+function tabulate(Typed, valueAt) {
+  const values = new Typed(about.count);
+  for (let i = 0; i < about.count; i++) values[i] = valueAt(i);
+  return values;
+}
+
 /** A flag's "not the safe label" comes after the config's labels. */
 const labelColour = (label) => about.labelColours[label] ?? NEUTRAL;
 

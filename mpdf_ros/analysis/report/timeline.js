@@ -10,7 +10,7 @@ const timeline = byId("timeline");
 const drawn = { subject: null, lanes: [], edges: [], key: "" };
 const startOf = (row) => (row < about.count ? run.seconds[row] : runEnd);
 const ofEachSource = (valueAt) => about.sources.map((name, s) => (
-  { name, colour: about.sourceColours[s], valueAt: (i) => (spoke(s, i) ? valueAt(s, i) : null) }));
+  { name, colour: about.sourceColours[s], valueAt: (i) => (spoke(s, i) ? valueAt(s, i) : NaN) }));
 
 /** Each is a heading and its curves. Trust is left out where nothing was learned, as it is then 100%. */
 const PLOTS = [
@@ -23,21 +23,20 @@ const PLOTS = [
   },
   {
     heading: "<b>Confidence</b> of the decision",
-    curves: [{ name: "confidence", colour: INK, valueAt: (i) => (run.leading[i] === NONE ? null : run.permille[i] / 1000) }],
+    curves: [{ name: "confidence", colour: INK, valueAt: (i) => (run.leading[i] === NONE ? NaN : run.permille[i] / 1000) }],
   },
   about.learns && {
     heading: "<b>Trust</b>: worth over stated confidence",
-    curves: ofEachSource((s, i) => (run.stated[s][i] ? run.worth[s][i] / run.stated[s][i] : null)),
+    curves: ofEachSource((s, i) => (run.stated[s][i] ? run.worth[s][i] / run.stated[s][i] : NaN)),
   },
 ].filter(Boolean);
 
-function curveTrace({ name, colour, filled, valueAt }, yaxis, edges, leastRows) {
+function curveTrace({ name, colour, filled, values }, yaxis, edges, leastRows) {
   const y = eachCell(edges, (first, end) => {
     const reach = Math.max(leastRows - (end - first), 0) >> 1;
     let sum = 0, count = 0;
-    for (let i = Math.max(first - reach, 0); i < Math.min(end + reach, about.count); i++) {
-      const value = isShown(i) ? valueAt(i) : null;
-      if (value !== null) { sum += value; count++; }
+    for (let i = Math.max(first - reach, 0), stop = Math.min(end + reach, about.count); i < stop; i++) {
+      if (!Number.isNaN(values[i])) { sum += values[i]; count++; }
     }
     return count ? sum / count : null;
   });
@@ -119,6 +118,9 @@ function drawTimeline() {
   if (key === drawn.key) return Plotly.relayout(timeline, { shapes: overlays() });
   if (drawn.subject !== view.subject) {
     Object.assign(drawn, { subject: view.subject, lanes: layLanes() });
+    for (const curve of PLOTS.flatMap((plot) => plot.curves)) {
+      curve.values = tabulate(Float32Array, (i) => (isShown(i) ? curve.valueAt(i) : NaN));
+    }
     drawLegends();
   }
   const first = firstRowFrom(run.seconds[rowAt(view.from)]), end = rowAt(view.to) + 1;
@@ -128,7 +130,7 @@ function drawTimeline() {
   const traces = [
     ...drawn.lanes.map((lane) => ({
       type: "heatmap", x, y: lane.span, showscale: false, hoverinfo: "text",
-      ...(lane.values ? bandCells(lane, edges) : stripCells(lane, edges)),
+      ...(lane.mark ? stripCells(lane, edges) : bandCells(lane, edges)),
     })),
     ...PLOTS.flatMap(({ curves, smoothed }, plot) => (
       curves.map((curve) => curveTrace(curve, `y${plot + 2}`, coarse, smoothed ? leastRows : 0)))),

@@ -167,6 +167,7 @@ def test_with_no_truth_the_page_shows_conflict_and_no_trust_or_dashes(browser, p
         "The worst stretches",
         "Who parts from whom",
     ]
+    assert "Worth" not in report.text("#decision")
     assert report.text("#label").startswith("mpdf label ")
     assert report.problems == []
 
