@@ -29,7 +29,7 @@ def headline(failures: Sequence[Failure], conflict: Conflict | None) -> str:
         more = [f"and {len(clauses) - MOST_NAMED} more failed"] * (len(clauses) > MOST_NAMED)
         return "; ".join(clauses[:MOST_NAMED] + more) + "."
     if conflict is None:
-        return "No source was seen to fail, and no two ever spoke of the same case."
+        return "No source was seen to fail; no two spoke of the same case, so none could disagree."
     if not conflict.worst:
         return "No source was seen to fail, and they never disagreed."
     worst = conflict.worst[0]

@@ -68,7 +68,9 @@ def find_failures(history: History, dissent: Dissent) -> tuple[Failure, ...]:
     found = [failure for track in tracks for failure in track.failures()]
     if not by_truth and len(tracks) <= 3:
         found = _without_echoes(found)
-    found += _throughout(tracks, {failure.source for failure in found})
+    # An expert on call answers only the hard cases, so its share of mistakes is not comparable.
+    regulars = [track for track in tracks if names.index(track.name) not in history.config.on_call]
+    found += _throughout(regulars, {failure.source for failure in found})
     found += [spell for spell in _ill_health(history) if not _is_within(spell, found)]
     gravity = {name: _gravity([f for f in found if f.source == name]) for name in names}
     return tuple(sorted(found, key=lambda f: (gravity[f.source], f.source, f.start_ns)))

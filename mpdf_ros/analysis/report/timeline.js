@@ -26,7 +26,7 @@ const PLOTS = [
     curves: [{ name: "confidence", colour: INK, valueAt: (i) => (run.leading[i] === NONE ? NaN : run.permille[i] / 1000) }],
   },
   about.learns && {
-    heading: "<b>Trust</b>: worth over stated confidence",
+    heading: "<b>Trust</b>: worth over stated confidence", most: 3,
     curves: ofEachSource((s, i) => (run.stated[s][i] ? run.worth[s][i] / run.stated[s][i] : NaN)),
   },
 ].filter(Boolean);
@@ -87,8 +87,9 @@ function timelineLayout(width) {
       ...fixed, domain: [1 - lanesHeight / height, 1], range: [lanesHeight, -2], showgrid: false, ticks: "",
       tickvals: titled.map((lane) => lane.span[0] + BAND / 2), ticktext: names.map(plain),
     },
-    ...Object.fromEntries(PLOTS.map((_, plot) => [`yaxis${plot + 2}`, {
-      ...fixed, tickformat: ".0%", nticks: 4, domain: [bottomOf(plot) / height, (bottomOf(plot) + CURVE) / height],
+    ...Object.fromEntries(PLOTS.map(({ most = 1.02 }, plot) => [`yaxis${plot + 2}`, {
+      ...fixed, tickformat: ".0%", nticks: 4, autorangeoptions: { clipmin: -0.02, clipmax: most },
+      domain: [bottomOf(plot) / height, (bottomOf(plot) + CURVE) / height],
     }])),
     annotations: PLOTS.map(({ heading }, plot) => ({
       text: heading, x: 0, y: (bottomOf(plot) + CURVE) / height, xref: "paper", yref: "paper",

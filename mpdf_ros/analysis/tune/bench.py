@@ -22,6 +22,8 @@ MOST_KEPT_EVENTS = 400_000
 """More are not held in memory, but read again for each trial."""
 THRESHOLDS_TRIED = 200
 SHARES_SHOWN = (0, 0.05, 0.1, 0.2, 0.4, 0.6)
+"""Of the decisions, that the other thresholds shown would abstain on."""
+PUBLISHING_SHOWN = (0.1, 0.2, 0.35, 0.5, 0.7, 0.9)
 AFTER_READING = {"deliberation", "abstention", "vote", "gather", "costs"}
 """Sections of the config that do not change how messages become events."""
 END_NS = 2**63 - 1
@@ -114,12 +116,13 @@ class Bench:
         confidences = np.concatenate([*(table["confidence"] for table in tables), [0]])
         steps = np.quantile(confidences, np.arange(THRESHOLDS_TRIED) / THRESHOLDS_TRIED)
         steady = {} if key == TO_ACT else count(histories)
-        results = []
-        for threshold in sorted({0.0, *steps.round(4).tolist()}):
+        results, usual = [], PUBLISHING_SHOWN if steady else ()
+        for threshold in sorted({0.0, *usual, *steps.round(4).tolist()}):
             runs = [with_threshold(history, key, threshold) for history in histories]
             counts = {**steady, **count(runs, OF_PUBLISHING if steady else None)}
             results.append(Result({**changes, key: threshold}, counts, self.aim.loss(counts)))
-        others = [results[int(len(results) * dropped)] for dropped in SHARES_SHOWN]
+        others = [result for result in results if result.changes[key] in usual]
+        others = others or [results[int(len(results) * dropped)] for dropped in SHARES_SHOWN]
         shown = {result.changes[key]: result.counts for result in others}
         best = min(results, key=lambda result: result.loss)
         if key == TO_ACT and best.changes[key] and histories[0].config.fallback is not None:
