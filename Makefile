@@ -7,7 +7,8 @@
 PYTHON ?= python3
 ARGS ?= -n 2
 INSTALL = -m pip install --quiet --disable-pip-version-check --no-compile
-BUILD_MESSAGES = -m support.ros.interfaces mpdf_msgs vision_msgs nav2_msgs tf2_msgs yolo_msgs >/dev/null
+BUILD_MESSAGES = -m support.ros.interfaces mpdf_msgs vision_msgs nav2_msgs tf2_msgs yolo_msgs \
+  autoware_perception_msgs >/dev/null
 PACKAGING = setup.py pyproject.toml $(wildcard requirements/*.txt mpdf_ros/kernels/*.?pp)
 BENCHMARKS = $(basename $(notdir $(shell grep -l __main__ benchmarks/*.py)))
 # Each command that the tests need, and the Debian or Ubuntu package that has it.

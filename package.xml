@@ -32,6 +32,7 @@
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
+  <exec_depend>visualization_msgs</exec_depend>
 
   <!-- bag.launch.xml plays a bag. Humble's default plugins lack MCAP. -->
   <exec_depend>ros2bag</exec_depend>

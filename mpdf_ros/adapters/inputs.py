@@ -224,21 +224,27 @@ class Inputs:
             events.append(Opinion(route.name, stamp_ns, values, why, period_ns))
         return events
 
+    def read_element(
+        self, route: Route, topic: str, element: Any, key: str, stamp_ns: int
+    ) -> Reading:
+        """What one element of a list says of its subject."""
+        reader = route.readers.get((topic, ELEMENT))
+        reader = reader or route.reader(topic, ELEMENT, field_names(element))
+        return reader(element, (topic, key), stamp_ns)[0]
+
     def _read_each(
         self, route: Route, topic: str, type_name: str, message: Any, stamp_ns: int, stale: str
     ) -> list[Event]:
         def read(element: Any, key: str) -> Reading:
-            reader = route.readers.get((topic, ELEMENT))
-            reader = reader or route.reader(topic, ELEMENT, field_names(element))
-            reading = reader(element, (topic, key), stamp_ns)[0]
+            reading = self.read_element(route, topic, element, key, stamp_ns)
             return Blind(stale) if stale and not route.maker.combiner.is_top(reading) else reading
 
         assert route.subjects
         try:
             readings, problems = route.subjects.read(message, read)
         except (BadMessage, InputError, *WRONG_LAYOUT) as error:
-            readings, problems = {}, [problem_of(error, type_name)]
-        events: list[Event] = [Malformed(route.key, problem) for problem in problems]
+            readings, problems = {}, [(problem_of(error, type_name), 1)]
+        events: list[Event] = [Malformed(route.key, *problem) for problem in problems]
         if not (route.is_source or route.is_refinement):
             outcomes = (self._outcome(route, said, stamp_ns, key) for key, said in readings.items())
             return events + [outcome for found in outcomes for outcome in found]

@@ -5,6 +5,7 @@ packages from them. A layout is its fields in wire order, separated by semicolon
 """
 
 _HEADER = "std_msgs/Header header"
+_LIGHT = "int64 traffic_light_group_id; TrafficLightElement[] elements"
 
 _PACKAGES: dict[str, dict[str, str]] = {
     "vision_msgs": {
@@ -58,6 +59,15 @@ _PACKAGES: dict[str, dict[str, str]] = {
             "DetectedObjectKinematics kinematics; Shape shape"
         ),
         "DetectedObjects": f"{_HEADER}; DetectedObject[] objects",
+        "TrafficLightElement": "uint8 color; uint8 shape; uint8 status; float32 confidence",
+        "PredictedTrafficLightState": (
+            "builtin_interfaces/Time predicted_stamp; TrafficLightElement[] simultaneous_elements; "
+            "float32 reliability; string information_source"
+        ),
+        "TrafficLightGroup": f"{_LIGHT}; PredictedTrafficLightState[] predictions",
+        "TrafficLightGroupArray": (
+            "builtin_interfaces/Time stamp; TrafficLightGroup[] traffic_light_groups"
+        ),
     },
     "tier4_perception_msgs": {
         "Feature": "sensor_msgs/PointCloud2 cluster; sensor_msgs/RegionOfInterest roi",
@@ -131,6 +141,8 @@ _FOXY = _GALACTIC | {
     ),
 }
 _OLDER_VISION = {"foxy": _FOXY, "galactic": _GALACTIC}
+EARLIER = {"autoware_perception_msgs/msg/TrafficLightGroup": _LIGHT.replace("; ", "\n")}
+"""Layouts that changed whatever the distribution. This one gained `predictions` in May 2025."""
 
 
 def definitions(distro: str = "jazzy") -> dict[str, str]:

@@ -30,6 +30,12 @@ def init(
     refined: Annotated[
         str | None, typer.Option(metavar="GLOB", help="The refined topics, such as '*/large'.")
     ] = None,
+    lights: Annotated[
+        bool | None,
+        typer.Option(
+            help="Decide traffic lights. Unset: if two topics have them, or nothing else."
+        ),
+    ] = None,
     distro: options.Distro = None,
     msg_dir: options.MsgDir = None,
 ) -> None:
@@ -37,9 +43,10 @@ def init(
     from mpdf_ros.replay.bags import open_bag
     from mpdf_ros.replay.console import plain_console, progress, warn
     from mpdf_ros.replay.starter.draft import Draft
+    from mpdf_ros.replay.starter.lights import LightsDraft, light_roles
     from mpdf_ros.replay.starter.rangers import find_rangers
     from mpdf_ros.replay.starter.roles import assign_roles
-    from mpdf_ros.replay.starter.survey import DISTANCES, survey_bag
+    from mpdf_ros.replay.starter.survey import DISTANCES, LIGHTS, survey_bag
     from mpdf_ros.storage.atomic import refuse_overwriting
 
     refuse_overwriting(out, path)
@@ -49,15 +56,26 @@ def init(
     console.print(f"{bag.count} messages on {len(bag.topics)} topics, over {seconds:.1f} s.")
     outcomes = outcomes and bag.require(outcomes, "--outcomes").name
     surveys, unreadable = survey_bag(bag, [outcomes or ""])
-    rangers, unfit = find_rangers(bag, [s for s in surveys if s.kind in DISTANCES])
-    roles = assign_roles([s for s in surveys if s.name not in unfit], outcomes, refined)
+    signals = [s for s in surveys if s.kind == LIGHTS]
+    others = [s for s in surveys if s.kind != LIGHTS]
+    if lights and not signals:
+        raise InputError(f"--lights: {path} has no TrafficLightGroupArray that can be read")
+    if lights is None:
+        lights = len(light_roles(signals, None).sources) > bool(others)
+    rangers, unfit = find_rangers(bag, [s for s in others if s.kind in DISTANCES and not lights])
+    if lights:
+        roles = light_roles(signals, outcomes)
+        unfit = {s.name: "not about traffic lights; --no-lights looks at it" for s in others}
+    else:
+        roles = assign_roles([s for s in others if s.name not in unfit], outcomes, refined)
+        unfit |= {s.name: "traffic lights; --lights decides those" for s in signals}
     if outcomes and roles.sources and roles.outcomes is None:
         raise InputError(
             f"--outcomes {outcomes}: no other topic names any of its labels; leave the option out, "
             "then add the topic to the config with a 'label_map'"
         )
     roles.left_out |= unreadable | unfit
-    draft = Draft(bag, roles, rangers)
+    draft = LightsDraft(bag, roles) if lights else Draft(bag, roles, rangers)
     if kept := _write(out, draft.text().encode()):
         warn(f"{out} was there already; it is kept as {kept}")
     console.print(_table(roles, draft.names))

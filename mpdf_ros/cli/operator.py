@@ -20,6 +20,9 @@ def operator(
     answer: Annotated[
         str | None, typer.Option(help="Give this label for the newest request, and exit.")
     ] = None,
+    subject: Annotated[
+        str, typer.Option(help="With many subjects, the one that --answer is for.")
+    ] = "",
     hold: Annotated[
         float, typer.Option(min=0, help="Seconds that an answer applies. 0: as in the config.")
     ] = 0,
@@ -28,12 +31,14 @@ def operator(
     """Answer a running arbiter when it abstains."""
     from mpdf_ros.nodes.main import ros_context
 
+    if subject and answer is None:
+        raise InputError("--subject goes with --answer; without both, each request is shown")
     with ros_context([]):
         from mpdf_ros.nodes.console import open_console
 
         with open_console(arbiter, wait) as console:
             if answer is not None:
-                _say(console.answer(answer, hold))
+                _say(console.answer(answer, hold, subject))
                 return
             print(f"Waiting for {arbiter} to ask. Ctrl-C ends this.", flush=True)
             try:
@@ -51,15 +56,15 @@ def _say(text: str) -> None:
 def _converse(console: "Console", hold_s: float) -> None:
     from mpdf_ros.nodes.console import describe
 
-    request = console.next_request()
-    _say(f"\n{describe(request)}")
-    labels = request.decision.labels
+    asked = console.next_request()
+    _say(f"\n{describe(asked)}")
+    labels = asked.request.decision.labels
     shown = ", ".join(labels[:20]) + (", ..." if len(labels) > 20 else "")
     while typed := input(f"Which is it ({printable(shown)})? Enter skips: ").strip():
         alike = [label for label in labels if label.casefold() == typed.casefold()]
         label = alike[0] if len(alike) == 1 else typed
         try:
-            _say(console.answer(label, hold_s, request))
+            _say(console.answer(label, hold_s, asked.subject, asked.request))
         except InputError as error:
             _say(str(error))
         if label in labels:

@@ -52,7 +52,7 @@ def replay(
         if out_bag:
             from mpdf_ros.replay.decision_bag import decision_bag
 
-            watchers.append(stack.enter_context(decision_bag(out_bag, config)))
+            watchers.append(stack.enter_context(decision_bag(out_bag, config, recording.bag)))
         summary = run.replay(arbiter, stream, out, live, watchers, later, learning)
     arbiter = later[-1][0] if later else arbiter
     if save_state:

@@ -78,5 +78,7 @@ class NodeConfig(Section):
     """The folder in which to journal events and decisions. Empty means no journal."""
     journal_mb: float = Field(256, ge=1, le=1e6)
     """About how large the journal may grow. Its oldest segments are deleted."""
+    marker_frame: str = Field("base_link", min_length=1)
+    """The frame above whose origin `~/markers` writes the decision and the opinions."""
     operator: OperatorConfig = OperatorConfig()
     brake: BrakeConfig = BrakeConfig()

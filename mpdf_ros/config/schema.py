@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from mpdf_ros.config.lights import RED, LightsConfig, ask_about_lights
 from mpdf_ros.config.objects import (
     CLEAR,
     MAX_DETECTORS,
@@ -203,6 +204,12 @@ class Config(Section):
     objects: ObjectsConfig | None = None
     """For detectors. The listed `labels` become `objects.labels`, and the arbiter's own are then
     the zone's: `clear` and `occupied`."""
+    lights: LightsConfig | None = None
+    """For Autoware's traffic lights. It sets `labels`, `order` and each `subject_field`."""
+
+    @property
+    def has_subjects(self) -> bool:
+        return any(section.subject_field for _, section in self.inputs())
 
     @property
     def fallback(self) -> str | None:
@@ -281,6 +288,15 @@ class Config(Section):
 
     @model_validator(mode="before")
     @classmethod
+    def _lights_give_the_question(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or given.get("lights") is None:
+            return given
+        if given.get("objects") is not None:
+            raise ValueError("give 'lights' or 'objects', not both; run an arbiter for each")
+        return ask_about_lights(given)
+
+    @model_validator(mode="before")
+    @classmethod
     def _order_gives_the_safe_label(cls, given: Any) -> Any:
         if not isinstance(given, dict) or given.get("safe_label") is not None:
             return given
@@ -350,7 +366,7 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _subjects_agree(self) -> "Config":
-        if not any(section.subject_field for _, section in self.inputs()):
+        if not self.has_subjects:
             return self
         for key, section in self.inputs():
             reads = section.all_topics or (isinstance(section, RefineConfig) and section.service)
@@ -358,8 +374,16 @@ class Config(Section):
                 raise ValueError(f"{key}: set 'subject_field', as another topic has one")
             if getattr(section, "confirm", 1) > 1:
                 raise ValueError(f"{key}.confirm does not apply with 'subject_field'")
-        if self.node.operator.enabled:
-            raise ValueError("node.operator does not apply with 'subject_field'")
+        return self
+
+    @model_validator(mode="after")
+    def _lights_agree(self) -> "Config":
+        for name in self.lights.roadside if self.lights else ():
+            if name not in self.sources:
+                hint = suggest(name, [*self.sources])
+                raise ValueError(f"lights.roadside: '{name}' is no source; {hint}")
+        if self.lights and self.fallback != RED:
+            raise ValueError("abstention.fallback: an undecided light is published as unknown")
         return self
 
     @model_validator(mode="after")

@@ -11,6 +11,7 @@ from mpdf_ros.config.section import nanoseconds
 from mpdf_ros.core import events
 from mpdf_ros.core.agents import Agents
 from mpdf_ros.core.arrays import Floats, Learned, copy_into, lasting
+from mpdf_ros.core.backing import STOP
 from mpdf_ros.core.batch import Associate
 from mpdf_ros.core.credit import Graded
 from mpdf_ros.core.docket import Docket, Lesson, Settled
@@ -24,7 +25,7 @@ from mpdf_ros.core.record import Finding, Record
 from mpdf_ros.core.refinements import Look, Refinements
 from mpdf_ros.core.remembering import reconsider, remember
 from mpdf_ros.core.screening import screen
-from mpdf_ros.core.status import SourceStatus, Watch
+from mpdf_ros.core.status import SourceStatus, Watch, about
 from mpdf_ros.core.subject import MOST_SUBJECTS, Subject
 from mpdf_ros.core.subjects import Subjects
 from mpdf_ros.core.timeline import Timeline
@@ -210,10 +211,10 @@ class Arbiter:
                 docket.lessons.append(events.Outcome(stamp_ns, (label,), None, "operator", key))
             case events.Tick(hurry=True):
                 return docket.settle(now_ns, len(docket.open))
-            case events.Malformed(key, problem):
+            case events.Malformed(key, problem, count):
                 if (sender := self._index.get(key.removeprefix("sources."))) is not None:
                     docket.subjects.mark_unusable(sender, now_ns)
-                return docket.watch.skip(key, problem)
+                return docket.watch.skip(key, problem, count=count)
             case events.Retune(changes):
                 self.config = self.guard.config = with_changes(self.config, changes)
                 self.agents.settings = self.config.deliberation
@@ -253,7 +254,7 @@ class Arbiter:
         vetoes, known = [], docket.subjects.by_key
         for key, probabilities in said.items():
             if (subject := known.get(key) or docket.subject(key, now_ns)) is None:
-                effects += docket.watch.skip(f"sources.{event.source}", _TOO_MANY, "a subject")
+                effects += docket.watch.skip(f"sources.{event.source}", about(key, _TOO_MANY))
                 continue
             if on_clock:
                 docket.gatherer.add(
@@ -266,7 +267,22 @@ class Arbiter:
                 vetoes.append((subject, label))
             elif on_clock and probabilities is not None:
                 self.guard.lift_veto(subject, source, stamp_ns)
-        return effects + docket.veto(source, vetoes, stamp_ns, now_ns) if vetoes else effects
+        if vetoes:
+            effects += docket.veto(source, vetoes, stamp_ns, now_ns)
+        if self.config.lights and on_clock and isinstance(event, events.Opinions):
+            effects += docket.hurry(self._warned(event), now_ns)
+        return effects
+
+    def _warned(self, said: events.Opinions) -> list[Subject]:
+        """The lights that let a lane go, and that this message says should let fewer."""
+        known, rank = self._docket.subjects.by_key, self.guard.rank
+        labels = zip(said.subjects, said.probabilities.argmax(1).tolist(), strict=True)
+        return [
+            subject
+            for key, label in labels
+            if label and (subject := known.get(key)) and subject.acting_on
+            if rank(subject.acting_on) < min(label, STOP)
+        ]
 
     def _hear_refined(self, source: int, stamp_ns: int, look: Look, now_ns: int) -> list[Effect]:
         docket = self._docket

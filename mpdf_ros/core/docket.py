@@ -97,6 +97,13 @@ class Docket:
         unstopped = [subject for subject in stopping if subject.acting_on != safe]
         return effects + [self._decide_unprompted(subject, now_ns) for subject in unstopped]
 
+    def hurry(self, subjects: list[Subject], now_ns: int) -> list[Effect]:
+        """Decide these now, on the opinions that are in."""
+        for subject in subjects:
+            if not subject.open:
+                self.gatherer.open_now(subject, now_ns, self.timeline.offset_ns or 0)
+        return self.advance(now_ns, subjects) if subjects else []
+
     def give_up(self, error: Exception) -> list[Effect]:
         now_ns = self.now_ns or 0
         reason, effects = self.watch.fail(error, now_ns)

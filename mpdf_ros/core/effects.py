@@ -1,9 +1,10 @@
 """What comes out of `Arbiter.handle`, for the driver to carry out in order."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from mpdf_ros.core.arrays import Floats
+from mpdf_ros.core.events import Lamps, Prediction
 
 Status = Literal["decided", "abstained", "operator"]
 
@@ -63,4 +64,20 @@ class Notice:
     text: str
 
 
-Effect = Decision | AskAgent | AskRefinement | Notice
+class Shown(NamedTuple):
+    subject: str
+    lamps: Lamps
+    confidence: float
+    predictions: tuple[Prediction, ...]
+
+
+@dataclass(frozen=True)
+class Lights:
+    """Every traffic light as it now stands. It follows the decisions that changed any."""
+
+    stamp_ns: int
+    decided_ns: int
+    shown: tuple[Shown, ...]
+
+
+Effect = Decision | AskAgent | AskRefinement | Notice | Lights

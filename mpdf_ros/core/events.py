@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from mpdf_ros.core.arrays import Floats
 
@@ -29,6 +29,32 @@ class Refinement:
     """None says that the refinement failed, so that nothing waits for it."""
 
 
+class Lamp(NamedTuple):
+    """In Autoware's numbers."""
+
+    color: int
+    shape: int
+    status: int
+
+
+Lamps = tuple[Lamp, ...]
+
+
+class Prediction(NamedTuple):
+    """What a source expects a traffic light to show later. It is only passed on."""
+
+    stamp_ns: int
+    lamps: Lamps
+    confidence: float
+    reliability: float
+    origin: str
+
+
+class Light(NamedTuple):
+    lamps: Lamps = ()
+    predictions: tuple[Prediction, ...] = ()
+
+
 @dataclass(frozen=True, eq=False)
 class Opinions:
     """One message about several subjects. It leaves the others as they were."""
@@ -40,6 +66,8 @@ class Opinions:
     """A row for each subject. All zero says that the source cannot see that one."""
     refined: bool = False
     """Whether it is a `Refinement` of each, and not an `Opinion`."""
+    lights: tuple[Light, ...] = ()
+    """For traffic lights, what it reported of each."""
     why: ClassVar[str] = ""
     period_ns: ClassVar[None] = None
 
@@ -128,6 +156,8 @@ class Malformed:
 
     key: str
     problem: str
+    count: int = 1
+    """Of a list, how many elements it is about."""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,8 @@ from dataclasses import replace
 from itertools import compress
 
 from mpdf_ros.config.section import nanoseconds
+from mpdf_ros.core.backing import Backers, Backing, Said, Witness
+from mpdf_ros.core.case import Case
 from mpdf_ros.core.deliberation import Deliberation
 from mpdf_ros.core.effects import Decision
 from mpdf_ros.core.gathering import DEADLINE_SHARE, Gatherer
@@ -22,6 +24,7 @@ class Issuer:
         self._deadline_ns = nanoseconds(config.deadline_ms)
         self._valid_ns = None if config.valid_ms is None else nanoseconds(config.valid_ms)
         self._even = (1 / len(config.labels),) * len(config.labels)
+        self._backers = Backers(config) if config.lights else None
 
     def valid_ns(self, subject: Subject | None) -> int:
         """How long a decision may be acted on."""
@@ -34,10 +37,13 @@ class Issuer:
             cases = settled.gathered = replace(cases, heard=cases.heard & False)
         refined, decisions = tuple([names[i] for i in settled.asked]), []
         rows = zip(settled.subjects, settled.answers.tolist(), cases.heard.tolist(), strict=True)
+        said = _said(cases) if self._backers else []
         for place, (subject, vote, heard) in enumerate(rows):
             verdict = self._guard.judge(
                 subject, cases[place], settled.answers[place], verified, now_ns
             )
+            if said:
+                verdict = self._backed(subject, said[place], verdict, now_ns)
             if verdict.reason == SILENCE and (blind := self._blind(subject, now_ns)):
                 verdict = verdict._replace(reason=f"no_opinion: {', '.join(blind)} cannot see")
             left = settled.conceded_in(place) if settled.conceded else ()
@@ -56,6 +62,22 @@ class Issuer:
         verdict = self._guard.fallback(subject, reason, now_ns)
         return self._issue(subject, verdict, stamp_ns, now_ns, (self._even, (), (), (), 0))
 
+    def _backed(
+        self, subject: Subject, said: dict[int, Said], verdict: Verdict, now_ns: int
+    ) -> Verdict:
+        assert self._backers
+        backing = subject.backing = subject.backing or Backing({}, now_ns)
+        for source, stream in enumerate(subject.streams):
+            if source not in backing.witnesses and (stream.stamps or source in said):
+                backing.witnesses[source] = Witness(now_ns)
+        label = self._guard.rank(verdict.label)
+        if self._backers.allow(backing, said, label, now_ns) or verdict.status == "operator":
+            return verdict
+        reason = f"alone: {verdict.label} lacks a second source that is sure of it"
+        return verdict._replace(
+            status="abstained", reason=reason, label=self._guard.config.fallback
+        )
+
     def _issue(
         self, subject: Subject, verdict: Verdict, stamp_ns: int, now_ns: int, details: _Details
     ) -> Decision:
@@ -69,3 +91,18 @@ class Issuer:
         """The sources that still speak, and say that they cannot see."""
         streams = zip(self._names, subject.streams, strict=True)
         return [name for name, s in streams if s.is_blind and s.is_live(now_ns, self._deadline_ns)]
+
+
+def _said(cases: Case) -> list[dict[int, Said]]:
+    """For each case, by source. A refined opinion takes the place of the first."""
+    ages_ns = [cases.stamp_ns - stamp_ns for stamp_ns in cases.stamps]
+    sources = [*enumerate(ages_ns)] * 2
+    rows = zip(cases.opinions.argmax(2).tolist(), cases.opinions.max(2).tolist(), strict=True)
+    return [
+        {
+            source: Said(label, confidence, age_ns)
+            for (source, age_ns), label, confidence in zip(sources, *row, strict=True)
+            if confidence
+        }
+        for row in rows
+    ]

@@ -71,6 +71,11 @@ class Record:
         """(2N,) The calibrated confidence of each channel."""
         return calibrated(self.case.opinions.max(1), self.factors)
 
+    def channel_of(self, source: int) -> int:
+        """That of its refined opinion if one came in time, and else of its first."""
+        refined = source + len(self.case.stamps)
+        return refined if self.case.heard[refined] else source
+
     @property
     def steps(self) -> tuple[Step, ...]:
         count, opinions, final = len(self.without), self.case.opinions, self.voting.tolist()

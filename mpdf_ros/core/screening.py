@@ -1,6 +1,7 @@
 """The last check on an event, whoever made it, before it can reach what has been learned."""
 
 import math
+from collections import Counter
 
 from mpdf_ros.config import Config
 from mpdf_ros.core.events import (
@@ -13,6 +14,7 @@ from mpdf_ros.core.events import (
     Outcome,
     Refinement,
 )
+from mpdf_ros.core.status import about
 from mpdf_ros.core.subject import LONGEST_KEY
 
 LATEST_STAMP_NS = 2**62
@@ -32,6 +34,8 @@ def screen(event: Event, config: Config) -> Event:
             return Malformed(f"sources.{event.source}", "its agent's scores are not 3 numbers")
         case Outcome() if unknown := [x for x in event.labels if x not in config.labels]:
             return Malformed("outcomes", f"'{unknown[0]:.60}' is no label")
+        case Outcome(subject="") if config.has_subjects:
+            return Malformed("outcomes", "it names no subject")
         case OperatorAnswer() if event.label not in config.labels:
             return Malformed("operator", f"'{event.label:.60}' is no label")
     return event
@@ -71,5 +75,8 @@ def _are_distributions(event: Opinions, labels: int) -> bool:
 
 def _key_fault(keys: tuple[str, ...]) -> str:
     if not all(keys) or max(map(len, keys), default=0) > LONGEST_KEY:
-        return f"the key of a subject must have 1 to {LONGEST_KEY} characters"
-    return "it names one subject twice" if len(set(keys)) < len(keys) else ""
+        unfit = next(key for key in keys if not 0 < len(key) <= LONGEST_KEY)
+        return about(unfit, f"a key must have 1 to {LONGEST_KEY} characters")
+    if len(set(keys)) < len(keys):
+        return about(Counter(keys).most_common(1)[0][0], "one message names it twice")
+    return ""

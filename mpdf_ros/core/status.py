@@ -1,5 +1,6 @@
 """How each source is doing, for diagnostics and summaries."""
 
+import re
 import traceback
 from collections import Counter
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from mpdf_ros.core.effects import Effect, Notice
 from mpdf_ros.core.model import Health
 from mpdf_ros.core.refinements import Refinements
 from mpdf_ros.core.stream import Stream
+from mpdf_ros.core.subject import LONGEST_KEY
 
 IN_A_ROW = 20
 """A source that keeps speaking, yet is in none of this many cases in a row, is `late`."""
@@ -19,6 +21,7 @@ SETTLING = 200
 MOST_NOTICES = 200
 BLINK_NS = 300_000_000
 """A shorter blindness gets no warning: at the start, parts and transforms are still to come."""
+_ABOUT = re.compile(r"""^subject (['"])(?:\\.|(?!\1).)*\1: """)
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,8 @@ class Watch:
 
     def skip(self, key: str, problem: str, what: str = "a message", count: int = 1) -> list[Effect]:
         self.malformed[key] += count
-        return self.once(key + _kind(problem), f"{key}: skipped {what}: {problem}")
+        skipped = problem if _ABOUT.match(problem) else f"{what}: {problem}"
+        return self.once(key + _kind(problem), f"{key}: skipped {skipped}")
 
     def blind(self, source: int, why: str, now_ns: int) -> list[Effect]:
         """The source cannot see. A malformed message has had its warning already."""
@@ -170,8 +174,13 @@ class Watch:
         return [Notice(text)]
 
 
+def about(subject: str, problem: str) -> str:
+    """A problem with one subject. Only the first subject to have it gets a warning."""
+    return f"subject {subject[:LONGEST_KEY]!r}: {problem}"
+
+
 def _kind(problem: str) -> str:
-    return "".join(letter for letter in problem if not letter.isdigit())
+    return "".join(letter for letter in _ABOUT.sub("", problem) if not letter.isdigit())
 
 
 _UNUSED = (

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mpdf_ros.core.arrays import Flags, Floats
+from mpdf_ros.core.backing import Backing
 from mpdf_ros.core.case import Case
 from mpdf_ros.core.stream import Stream
 
@@ -69,6 +70,8 @@ class Subject:
     """The operator's label, and until when it applies."""
     acting_on: str | None = None
     """The label of the last decision."""
+    backing: Backing | None = None
+    """Only a traffic light has one."""
 
     # Its memory
     last_vote: Floats | None = None
@@ -92,7 +95,7 @@ class Subject:
 
     def release(self) -> None:
         """Drop the opinions, the vetoes and the operator's answer: they were of something else."""
-        self.vetoes, self.operator = {}, None
+        self.vetoes, self.operator, self.backing = {}, None, None
         for stream in self.streams:
             stream.drop_opinions()
 

@@ -70,6 +70,8 @@ class ArbiterNode(ManagedNode):
         self._topics.close()
         self._driver.feed(NewSubject())  # what it holds would be stale when it resumes
         self._decisions.withdraw(self._driver.core.config, self.now_ns())
+        if self._deciding.lights:
+            self._deciding.lights.withdraw(self.now_ns())
 
     def cleanup(self) -> None:
         self._opened.close()
@@ -151,6 +153,7 @@ class ArbiterNode(ManagedNode):
         self._topics.discover(again=reporting)
         self._saver.save_if_due()
         self._reloading.advance()
+        self._deciding.watching.refresh()
         if reporting:
             self._collector.collect_if_grown()
             self._deciding.refiners.discover()

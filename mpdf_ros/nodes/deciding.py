@@ -2,22 +2,24 @@
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from mpdf_ros.adapters import Inputs
 from mpdf_ros.config import Config
-from mpdf_ros.core.effects import AskAgent, Decision, Notice
+from mpdf_ros.core.effects import AskAgent, Decision, Lights, Notice
 from mpdf_ros.core.events import Event, NewSubject, OperatorAnswer, Outcome, Reset
 from mpdf_ros.errors import InputError
 from mpdf_ros.nodes.agent_link import AgentLinks
 from mpdf_ros.nodes.diagnostics import Diagnostics
 from mpdf_ros.nodes.driver import Driver
+from mpdf_ros.nodes.lights import LightOutputs, light_types
 from mpdf_ros.nodes.managed import ManagedNode
 from mpdf_ros.nodes.objects import ObjectOutputs
 from mpdf_ros.nodes.operator import Operator
 from mpdf_ros.nodes.outcomes import OutcomeServices
 from mpdf_ros.nodes.refiners import Refiners
 from mpdf_ros.nodes.subscriptions import Subscriptions
+from mpdf_ros.nodes.watching import Watching
 from mpdf_ros.nodes.wiring import Wiring
 from mpdf_ros.objects import FrameDecision
 
@@ -31,14 +33,18 @@ class Standing:
     told: deque[Event]
     """The latest outcomes and resets that came by a service."""
     latest: Decision | None = None
-    answer: OperatorAnswer | None = None
-    answered_ns: int = 0
+    vetoed: dict[str, Decision] = field(default_factory=dict)
+    """By subject, the latest decision where that was a veto's."""
+    answers: dict[str, tuple[OperatorAnswer, int]] = field(default_factory=dict)
+    """By subject, the operator's latest and when it came."""
 
-    def answer_at(self, now_ns: int) -> OperatorAnswer | None:
-        """The operator's answer for the time that it has left, if any."""
-        if self.answer and 0 <= (past_ns := now_ns - self.answered_ns) < self.answer.hold_ns:
-            return replace(self.answer, hold_ns=self.answer.hold_ns - past_ns)
-        return None
+    def answers_at(self, now_ns: int) -> list[OperatorAnswer]:
+        """Each for the time that it has left."""
+        return [
+            replace(answer, hold_ns=answer.hold_ns - (now_ns - answered_ns))
+            for answer, answered_ns in self.answers.values()
+            if 0 <= now_ns - answered_ns < answer.hold_ns
+        ]
 
 
 class Deciding:
@@ -56,11 +62,15 @@ class Deciding:
         with wiring.anew():
             if config.objects:
                 driver.on(FrameDecision, ObjectOutputs(wiring, config).publish)
+            self.lights = LightOutputs(wiring) if config.lights else None
+            if self.lights:
+                driver.on(Lights, self.lights.publish)
             driver.on(Notice, lambda notice: wiring.warn(notice.text))
             self.refiners = Refiners(wiring, config, inputs, driver)
             self.links = AgentLinks(wiring, config, driver.core.agents.policy, driver.feed)
             driver.on(AskAgent, self._ask_agent)
             self.diagnostics = Diagnostics(wiring, driver, topics, self.refiners, self.links)
+            self.watching = Watching(wiring, driver, topics)
             OutcomeServices(wiring, driver)
             if config.node.operator.enabled:
                 Operator(wiring, driver)
@@ -75,6 +85,8 @@ class Deciding:
             if not (source.all_topics or place in on_call or (config.objects and source.refine)):
                 raise InputError(f"sources.{name}: set 'topic' to where its opinions come from")
         Refiners.check_names(node, config)
+        if config.lights:
+            light_types()
 
     def _ask_agent(self, ask: AskAgent) -> None:
         if stand_in := self.links.ask(ask):
@@ -85,9 +97,13 @@ class Deciding:
         match happening:
             case Decision():
                 standing.latest = happening
+                if happening.reason.startswith("veto"):
+                    standing.vetoed[happening.subject] = happening
+                elif standing.vetoed:
+                    standing.vetoed.pop(happening.subject, None)
             case Outcome(origin="service") | Reset():
                 standing.told.append(happening)
             case OperatorAnswer():
-                standing.answer, standing.answered_ns = happening, self.driver.now_ns()
+                standing.answers[happening.subject] = happening, self.driver.now_ns()
             case NewSubject():
-                standing.answer = None
+                standing.answers.clear()

@@ -46,17 +46,17 @@ class DecisionPublisher:
 
     def relabel(self, config: Config) -> None:
         self._message.labels = config.labels
-        if not self._subjects and any(source.subject_field for source in config.sources.values()):
+        if not self._subjects and config.has_subjects:
             topic, depth = "~/subject_decision", 4 * MOST_SUBJECTS
             self._subjects = self._node.create_publisher(msg.SubjectDecision, topic, depth)
 
     def publish(self, decision: Decision) -> None:
-        message = fill(self._message, decision)
-        if decision.subject and self._subjects:
+        if not (decision.subject and self._subjects):
+            self._decisions.publish(fill(self._message, decision))
+            self._label.publish(String(data=self._message.label))
+        elif self._subjects.get_subscription_count():  # a hundred lights take a while
+            message = fill(self._message, decision)
             self._subjects.publish(msg.SubjectDecision(subject=decision.subject, decision=message))
-        else:
-            self._decisions.publish(message)
-            self._label.publish(String(data=message.label))
 
     def withdraw(self, config: Config, now_ns: int) -> None:
         """The last word: the fallback, already expired, so that nobody holds the last answer."""

@@ -56,6 +56,10 @@ class Subscriptions:
         """Why nothing can come from this topic, if that is known."""
         return self._topics[name].problem if name in self._topics else ""
 
+    def latest(self) -> list[Received]:
+        """The last message of each of the sources' sensors."""
+        return [said for said, is_last in self._recent.messages(self._reader.opinions) if is_last]
+
     def begin_trial(self, reader: Reader) -> Iterator[None]:
         """Tell it the recent past, and subscribe to its topics, one in each step."""
         opinions = self._recent.messages(reader.opinions & self._reader.opinions)

@@ -19,6 +19,7 @@ from mpdf_ros.core.effects import Decision, Notice
 from mpdf_ros.core.events import Event, Malformed, Opinion, Opinions, Retune, Tick
 from mpdf_ros.core.gathering import LONGEST_DEFAULT_HOLD_NS
 from mpdf_ros.core.stream import KEPT
+from mpdf_ros.core.subject import MOST_SUBJECTS
 from mpdf_ros.errors import InputError
 from mpdf_ros.nodes.deciding import Deciding, Standing
 from mpdf_ros.nodes.driver import Driver
@@ -49,7 +50,7 @@ class Trial:
         self.driver = Driver(core, node.now_ns, None)
         self.reader = Reader(node, config, make_inputs(config, node.warn), self._feed)
         self.reader.check(node, old.config)
-        self._decisions: deque[Decision] = deque(maxlen=KEPT)
+        self._decisions: deque[Decision] = deque(maxlen=KEPT + MOST_SUBJECTS)
         self._malformed: dict[str, str] = {}
         self._seeing: set[str] = set()
         self.driver.on(Decision, self._decisions.append)
@@ -75,9 +76,9 @@ class Trial:
         if self._failure:
             raise InputError(f"the new one failed on trial: {self._failure}")
         self._check_readable(old)
-        answer = old.standing.answer_at(now_ns)
-        if answer and answer.label not in self._config.labels:
-            raise InputError(f"the operator's answer '{answer.label}' is in force, and is no label")
+        for label in (answer.label for answer in old.standing.answers_at(now_ns)):
+            if label not in self._config.labels:
+                raise InputError(f"the operator's answer '{label}' is in force, and is no label")
 
     def end(self) -> None:
         self.reader.feed = self.driver.feed
@@ -111,17 +112,19 @@ class Trial:
 
     def in_force(self, standing: Standing) -> list[Event]:
         """The operator's answer, and a veto that came of a refinement, which it never asked for."""
-        latest, labels = standing.latest, self._config.labels
-        events: list[Event] = [*filter(None, [standing.answer_at(self.driver.now_ns())])]
-        if latest is None or latest.label not in labels:
-            return events
-        own = self._decisions[-1] if self._decisions else None
-        shared = _vetoing(own) if own and own.label == latest.label else []
-        certain = np.array([float(label == latest.label) for label in labels])
-        for name in (name for name in _vetoing(latest) if name not in shared):
-            before, source = self._old_config.sources.get(name), self._config.sources.get(name)
-            if before and before.refine and source and source.veto:
-                events.append(Opinion(name, latest.stamp_ns, certain))
+        events: list[Event] = [*standing.answers_at(self.driver.now_ns())]
+        labels, own = self._config.labels, {d.subject: d for d in self._decisions}
+        for subject, latest in standing.vetoed.items():
+            if latest.label not in labels or bool(subject) != self._config.has_subjects:
+                continue
+            ours = own.get(subject)
+            shared = _vetoing(ours) if ours and ours.label == latest.label else []
+            certain = np.array([float(label == latest.label) for label in labels])
+            for name in (name for name in _vetoing(latest) if name not in shared):
+                before, source = self._old_config.sources.get(name), self._config.sources.get(name)
+                if before and before.refine and source and source.veto:
+                    named = Opinions(name, latest.stamp_ns, (subject,), certain[None])
+                    events.append(named if subject else Opinion(name, latest.stamp_ns, certain))
         return events
 
     def _check_readable(self, old: Deciding) -> None:
@@ -151,6 +154,8 @@ def _check_fixed(old: Config, new: Config) -> None:
     changed = [key for key in FIXED if attrgetter(key)(old) != attrgetter(key)(new)]
     if (old.objects and old.objects.output) != (new.objects and new.objects.output):
         changed.append("objects.output" if old.objects and new.objects else "objects")
+    if bool(old.lights) != bool(new.lights):
+        changed.append("lights")
     if changed:
         raise InputError(f"{changed[0]} changes only with a restart")
 

@@ -7,6 +7,7 @@ from mpdf_ros.config import Config
 from mpdf_ros.core.arbiter import Arbiter
 from mpdf_ros.core.driving import Driven
 from mpdf_ros.core.views import Policy
+from mpdf_ros.lights import LightArbiter, LightInputs
 from mpdf_ros.objects.inputs import ObjectInputs
 from mpdf_ros.objects.results import FrameDecision, FrameRecord, FusedObject, GradedFrame
 
@@ -23,7 +24,7 @@ __all__ = [
 def make_arbiter(config: Config, policy: Policy) -> Driven:
     """The arbiter that the config calls for."""
     if not config.objects:
-        return Arbiter(config, policy)
+        return (LightArbiter if config.lights else Arbiter)(config, policy)
     from mpdf_ros.objects.arbiter import ObjectArbiter  # it brings scipy, which is slow to load
 
     return ObjectArbiter(config, policy)
@@ -31,4 +32,5 @@ def make_arbiter(config: Config, policy: Policy) -> Driven:
 
 def make_inputs(config: Config, warn: Callable[[str], None] | None = None) -> Inputs:
     """What turns the config's messages into that arbiter's events."""
-    return ObjectInputs(config, warn) if config.objects else Inputs(config, warn)
+    kind = ObjectInputs if config.objects else LightInputs if config.lights else Inputs
+    return kind(config, warn)

@@ -2,18 +2,24 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
+from mpdf_ros.adapters.layouts import EARLIER
 from mpdf_ros.config import Config
+from mpdf_ros.config.lights import LIST
 from mpdf_ros.config.objects import ObjectsConfig
-from mpdf_ros.core.effects import Decision
+from mpdf_ros.core.effects import Decision, Lights
+from mpdf_ros.lights.outputs import TYPE, group_array
 from mpdf_ros.objects.outputs import FLAT, SOLID, detection_array
 from mpdf_ros.objects.results import FrameDecision
 from mpdf_ros.replay.bag_writer import BagWriter, write_bag
+from mpdf_ros.replay.bags import Bag
 
 DECISION_TOPIC = "/arbiter/decision"
 SUBJECT_TOPIC = "/arbiter/subject_decision"
 LABEL_TOPIC = "/arbiter/label"
+LIGHTS_TOPIC = "/arbiter/lights"
 _SAME_NAME = (
     *("status", "reason", "label", "leading", "confidence", "verified"),
     *("probabilities", "heard", "refined", "conceded", "rounds"),
@@ -21,11 +27,19 @@ _SAME_NAME = (
 
 
 @contextmanager
-def decision_bag(path: Path, config: Config) -> Iterator[Callable[[object], None]]:
-    """A watcher of a replay, which writes each decision as the node would publish it."""
-    with write_bag(path) as bag:
+def decision_bag(
+    path: Path, config: Config, recorded: Bag | None = None
+) -> Iterator[Callable[[object], None]]:
+    """A watcher of a replay, which writes each decision as the node would publish it.
+
+    Lights take the layout of those `recorded`, so that the same Autoware can play both bags.
+    """
+    predicts = not (config.lights and recorded) or _has_predictions(recorded, config)
+    with write_bag(path, None if predicts else EARLIER) as bag:
 
         def write(decision: object) -> None:
+            if isinstance(decision, Lights):
+                bag.write(LIGHTS_TOPIC, TYPE, decision.decided_ns, group_array(decision, predicts))
             if not isinstance(decision, Decision):
                 return
             fields = {
@@ -48,6 +62,12 @@ def decision_bag(path: Path, config: Config) -> Iterator[Callable[[object], None
                 _write_objects(bag, decision, config.objects)
 
         yield write
+
+
+def _has_predictions(bag: Bag, config: Config) -> bool:
+    messages = bag.messages([source.topic for source in config.sources.values()])
+    groups = (group for message in messages for group in getattr(message.content, LIST, ()))
+    return all(hasattr(group, "predictions") for group in islice(groups, 1))
 
 
 def _write_objects(bag: BagWriter, decision: FrameDecision, config: ObjectsConfig) -> None:

@@ -21,7 +21,7 @@ def drive_and_grade(arbiter: Driven, stream: Stream, live: bool = False) -> Iter
         arbiter.learner.objects.learns = False  # only its own ledger can match boxes
         yield from drive(arbiter, stream, live)
         return
-    grader, latest_ns = Grader(arbiter.config), None
+    grader, latest_ns = Grader(arbiter.config), dict[str, int]()
     grades: list[tuple[Entry, Grade]] = []
 
     def without_outcomes() -> Stream:
@@ -41,9 +41,11 @@ def drive_and_grade(arbiter: Driven, stream: Stream, live: bool = False) -> Iter
     for happening in drive(arbiter, without_outcomes(), live):
         yield happening
         if isinstance(happening, Record) and happening.case.heard.any():
-            if latest_ns is not None and happening.case.stamp_ns < latest_ns:
+            subject, stamp_ns = happening.decision.subject, happening.case.stamp_ns
+            if stamp_ns < latest_ns.get(subject, stamp_ns):
                 grader.ledger.clear()
-            latest_ns = happening.case.stamp_ns
+                latest_ns.clear()
+            latest_ns[subject] = stamp_ns
             grades.extend(grader.add(happening))
         yield from graded()
     yield from graded()

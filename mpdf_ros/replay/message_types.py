@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -143,9 +144,9 @@ class MessageTypes:
         if own:
             yield own
         errors = []
-        for distro in self._distros:
+        for earlier, distro in product((False, True), self._distros):
             try:
-                fields = _gather(type_name, _standard(distro), self._files)
+                fields = _gather(type_name, _standard(distro, earlier), self._files)
             except KeyError as error:
                 errors.append(error)
                 continue
@@ -186,9 +187,9 @@ def _gather(type_name: str, known: Typesdict, files: Mapping[str, Path]) -> Type
 
 
 @functools.cache
-def _standard(distro: str) -> Typesdict:
+def _standard(distro: str, earlier: bool = False) -> Typesdict:
     fields = dict(get_typestore(Stores(f"ros2_{distro}")).fielddefs)
-    for name, text in layouts.definitions(distro).items():
+    for name, text in (layouts.definitions(distro) | (layouts.EARLIER if earlier else {})).items():
         fields |= get_types_from_msg(text, name)
     return fields
 

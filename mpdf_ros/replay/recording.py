@@ -135,14 +135,29 @@ class Recording:
             frames = read_frames(truth, config.objects.labels, span, self.warn)
             about = [(frame.stamp_ns, frame) for frame in frames]
         else:
-            outcomes = read_truth(truth, config.labels, span, self.warn)
+            outcomes = read_truth(truth, config.labels, span, self.warn, config.has_subjects)
             about = [(outcome.end_ns or outcome.start_ns, outcome) for outcome in outcomes]
         deadline_ns = nanoseconds(config.deadline_ms)
         told = (
             (min(stamp_ns + span.skew_ns + SECOND_NS, span.end_ns) + deadline_ns, event)
             for stamp_ns, event in about
         )
-        return iter(heapq.merge(itertools.chain(first, stream), told, key=lambda entry: entry[0]))
+        merged = heapq.merge(itertools.chain(first, stream), told, key=lambda entry: entry[0])
+        return self._naming_strays(merged, truth) if config.has_subjects else iter(merged)
+
+    def _naming_strays(self, stream: Iterable[tuple[int, Event]], truth: Path) -> Stream:
+        """A misspelt key would otherwise grade nothing, and say nothing."""
+        named: set[str] = set()
+        told: set[str] = set()
+        for now_ns, event in stream:
+            if isinstance(event, Opinions):
+                named.update(event.subjects)
+            elif isinstance(event, Outcome) and not event.origin:
+                told.add(event.subject)
+            yield now_ns, event
+        if strays := sorted(told - named):
+            some = ", ".join(f"{key[:60]!r}" for key in strays[:5])
+            self.warn(f"{truth}: no source names {len(strays)} of its subjects, such as {some}")
 
     def _times(self) -> tuple[int, int]:
         if self.bag:

@@ -1,6 +1,7 @@
 """Truth typed in a spreadsheet: labels for instants or time ranges, or boxes around objects."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from mpdf_ros.core.events import Detections, Outcome
@@ -13,11 +14,18 @@ NO_OBJECT = "nothing"
 
 
 def read_truth(
-    path: Path, labels: Sequence[str], span: Span, warn: Callable[[str], None]
+    path: Path,
+    labels: Sequence[str],
+    span: Span,
+    warn: Callable[[str], None],
+    subjects: bool = False,
 ) -> list[Outcome]:
-    """The outcomes in order of time. A range includes its start, and not its end."""
+    """The outcomes in order of time. A range includes its start, and not its end.
+
+    With `subjects`, each row must name one.
+    """
     with located(path):
-        rows, delimiter = read_rows(path, labels)
+        rows, delimiter = read_rows(path, labels, subjects)
         if rows[0].corners:
             raise InputError("it has boxes, but the config has no 'objects' section")
         outcomes = _outcomes(rows, delimiter, span)
@@ -73,20 +81,22 @@ def _outcomes(rows: list[Row], delimiter: str, span: Span) -> list[Outcome]:
         end_ns = start_ns if row.end is None else next(times)
         if end_ns < start_ns:
             raise InputError(f"line {row.start.line} ends before it starts")
-        outcomes.append(Outcome(start_ns, (row.label,), end_ns - 1 if end_ns > start_ns else None))
+        last_ns = end_ns - 1 if end_ns > start_ns else None
+        outcomes.append(Outcome(start_ns, (row.label,), last_ns, subject=row.subject))
     _refuse_contradictions(outcomes, rows)
     return outcomes
 
 
 def _refuse_contradictions(outcomes: list[Outcome], rows: list[Row]) -> None:
-    furthest: tuple[int, Row] | None = None
+    by_subject: dict[str, tuple[int, Row]] = {}
     for outcome, row in sorted(zip(outcomes, rows, strict=True), key=lambda pair: pair[0].start_ns):
+        furthest = by_subject.get(row.subject)
         if furthest and outcome.start_ns <= furthest[0] and row.label != furthest[1].label:
             lines = f"lines {furthest[1].start.line} and {row.start.line}"
             raise InputError(f"{lines} give different labels for the same time")
         end_ns = outcome.start_ns if outcome.end_ns is None else outcome.end_ns
         if furthest is None or end_ns > furthest[0]:
-            furthest = end_ns, row
+            by_subject[row.subject] = end_ns, row
 
 
 def _in_seconds(outcomes: list[Outcome], span: Span) -> Iterator[Outcome]:
@@ -94,13 +104,19 @@ def _in_seconds(outcomes: list[Outcome], span: Span) -> Iterator[Outcome]:
 
     Where ranges overlap they agree, so each moment is told once.
     """
-    untold_ns = span.start_ns - span.skew_ns - SECOND_NS
-    step_ns = max(SECOND_NS, (span.end_ns - span.start_ns) // 100_000)
+    first_ns = span.start_ns - span.skew_ns - SECOND_NS
+    untold_ns = {outcome.subject: first_ns for outcome in outcomes}
+    covered_ns = sum((o.end_ns or o.start_ns) - o.start_ns for o in outcomes if o.subject)
+    longest_ns = span.end_ns - span.start_ns
+    step_ns = max(
+        SECOND_NS, longest_ns // 100_000, min(covered_ns, longest_ns * len(untold_ns)) // 10**6
+    )
     for outcome in sorted(outcomes, key=lambda outcome: outcome.start_ns):
         if outcome.end_ns is None:
             yield outcome
             continue
         last_ns = min(outcome.end_ns, span.end_ns - span.skew_ns + SECOND_NS)
-        for start_ns in range(max(outcome.start_ns, untold_ns), last_ns + 1, step_ns):
-            yield Outcome(start_ns, outcome.labels, min(start_ns + step_ns - 1, last_ns))
-        untold_ns = max(untold_ns, last_ns + 1)
+        from_ns = max(outcome.start_ns, untold_ns[outcome.subject])
+        for start_ns in range(from_ns, last_ns + 1, step_ns):
+            yield replace(outcome, start_ns=start_ns, end_ns=min(start_ns + step_ns - 1, last_ns))
+        untold_ns[outcome.subject] = max(untold_ns[outcome.subject], last_ns + 1)

@@ -26,6 +26,8 @@ _ROLES = {
     "instant": {"stamp", "timestamp", "time", "t", "offset", "elapsed", "seconds", "instant"},
 }
 """The words by which a column is recognised."""
+SUBJECT_WORDS = ("subject", "light", "id", "key")
+"""Likewise for the column of subjects, in order of preference."""
 CORNERS = ("x1", "y1", "x2", "y2")
 
 
@@ -36,6 +38,7 @@ class Row:
     end: Cell | None
     corners: tuple[Cell, ...]
     """Of a box, if the file has such columns."""
+    subject: str = ""
 
 
 @dataclass(frozen=True)
@@ -46,10 +49,12 @@ class _Header:
     columns: dict[str, int]
 
 
-def read_rows(path: Path, labels: Sequence[str]) -> tuple[list[Row], str]:
+def read_rows(path: Path, labels: Sequence[str], subjects: bool = False) -> tuple[list[Row], str]:
     """The rows that have a label, and the separator. An error does not name the file."""
     text = _read_text(path)
     header = _find_header(text)
+    if subjects:
+        header.columns["subject"] = _subject_column(header)
     rows = list(_rows(text, header, labels))
     if not rows:
         raise InputError("it has no row with a label")
@@ -127,6 +132,18 @@ def _columns(names: list[str]) -> dict[str, int] | None:
     return {role: places[role][0] for role in needed} | (box if len(box) == len(CORNERS) else {})
 
 
+def _subject_column(header: _Header) -> int:
+    spare = [place for place in range(len(header.names)) if place not in header.columns.values()]
+    for word in SUBJECT_WORDS:
+        found = [place for place in spare if word in _words(header.names[place])]
+        if found[1:]:
+            first, second = (header.names[place] for place in found[:2])
+            raise InputError(f"both {first!r} and {second!r} could give the subject; rename one")
+        if found:
+            return found[0]
+    raise InputError("the config has many subjects; add a column 'subject' with each row's key")
+
+
 def _rows(text: str, header: _Header, labels: Sequence[str]) -> Iterator[Row]:
     spellings = _spellings(labels)
     time = "start" if "start" in header.columns else "instant"
@@ -148,8 +165,10 @@ def _rows(text: str, header: _Header, labels: Sequence[str]) -> Iterator[Row]:
         end = Cell(line, row["end"], words["end"]) if row.get("end") else None
         if time == "start" and end is None:
             raise InputError(f"line {line} has no end; for one instant, repeat the start")
+        if row.get("subject") == "":
+            raise InputError(f"line {line} has no subject")
         corners = tuple(Cell(line, row[name], words[name]) for name in CORNERS if name in row)
-        yield Row(label, Cell(line, row[time], words[time]), end, corners)
+        yield Row(label, Cell(line, row[time], words[time]), end, corners, row.get("subject", ""))
 
 
 def _plain(label: str) -> str:

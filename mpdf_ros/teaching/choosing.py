@@ -42,8 +42,8 @@ def choose(takes: Iterable[Take], config: Config, count: int) -> list[Moment]:
         places = _spread(_doubtful_warnings(take, seen, config), int(WARNINGS_SHARE * count))
         warnings += [_moment(take, place) for place in places]
         warnings = _spread(warnings, int(WARNINGS_SHARE * count))
-    chosen = {moment.stamp_ns: moment for moment in (*warnings, *(m for _, m in best))}
-    return sorted(list(chosen.values())[:count], key=lambda moment: moment.stamp_ns)
+    chosen = {(m.stamp_ns, m.subject): m for m in (*warnings, *(m for _, m in best))}
+    return [chosen[key] for key in sorted(list(chosen)[:count])]
 
 
 def _spread(items: list[Item], most: int) -> list[Item]:
@@ -93,4 +93,4 @@ def _within_reach(doubt: Floats, fade: float) -> Floats:
 
 def _moment(take: Take, place: int) -> Moment:
     near = abs(take.stamps - take.stamps[place]) <= AROUND_NS
-    return Moment(take.stamps.item(place), take.stamps[near], take.opinions[near])
+    return Moment(take.stamps.item(place), take.stamps[near], take.opinions[near], take.subject)

@@ -91,19 +91,20 @@ def questions(config: Config) -> list[Floats]:
 def digest_of(config: Config, events: Iterable[tuple[int, Event]], answers: Answers) -> Digest:
     taker, digest = Taker(config, answers), Digest()
     for take in taker.takes(events):
-        digest.absorb(_digest_take(take, config))
+        # A subject may be in view for only a stretch or two, so each goes on in the next fold.
+        digest.absorb(_digest_take(take, config, digest.stretches if take.subject else 0))
     digest.unaided, digest.used = taker.arbiter.arrays(), taker.used
     return digest
 
 
-def _digest_take(take: Take, config: Config) -> Digest:
+def _digest_take(take: Take, config: Config, first_fold: int) -> Digest:
     count, answered = len(take.stamps), np.flatnonzero(take.answers != UNANSWERED)
     digest = Digest(conduct=_conduct(take), instants=count)
     if not len(answered):  # hindsight alone is as often harmful as helpful
         return digest
     seen = in_hindsight(take, Pool(config))
     weights = _weights(seen)
-    folds = _folds(seen)
+    folds = (_folds(seen) + first_fold) % FOLDS
     digest.sums = [
         [
             sums_of(take.opinions[f] @ split, seen.labels[f] @ split, weights[f], seen.stretches[f])
@@ -111,7 +112,7 @@ def _digest_take(take: Take, config: Config) -> Digest:
         ]
         for split in questions(config)
     ]
-    for rows in np.array_split(np.arange(count), max(-(-count // BLOCK), FOLDS)):
+    for rows in np.array_split(np.arange(count), max(-(-count // BLOCK), min(FOLDS, count))):
         arrays = folds[rows], take.opinions[rows], seen.labels[rows], weights[rows]
         digest.blocks.append(Block(*arrays, seen.reach[rows].sum()))
     last = dict.fromkeys(range(len(config.labels)), -SAME_WARNING)

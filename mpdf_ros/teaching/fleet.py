@@ -21,8 +21,8 @@ FAR_NS = 2**62
 
 
 def refuse_unteachable(command: str, config: Config) -> None:
-    if config.objects or any(source.subject_field for source in config.sources.values()):
-        raise InputError(f"'mpdf {command}' needs one question, with no objects or subjects")
+    if config.objects:
+        raise InputError(f"'mpdf {command}' works on labels, and this config is for objects")
     if config.vote.method != "learned":
         raise InputError(f"'mpdf {command}' needs 'vote.method: learned'")
     if len(config.labels) > MOST_FITTED_LABELS:
@@ -43,7 +43,7 @@ def answers_for(
         fits, outside = {}, InputError(f"{truth}: its times lie outside every recording")
         for place, span in enumerate(spans):
             try:
-                fits[place] = read_truth(truth, config.labels, span, warn)
+                fits[place] = read_truth(truth, config.labels, span, warn, config.has_subjects)
             except OutsideError as error:
                 outside = error if len(spans) == 1 else outside
         if not fits:
@@ -74,7 +74,8 @@ def _is_ambiguous(truth: Path, spans: list[Span], config: Config) -> bool:
     if any(later[0] < earlier[1] for earlier, later in pairwise(stamps)):
         return True
     try:
-        read_truth(truth, config.labels, Span(FAR_NS, FAR_NS + stamps[0][1] - stamps[0][0]), _quiet)
+        far = Span(FAR_NS, FAR_NS + stamps[0][1] - stamps[0][0])
+        read_truth(truth, config.labels, far, _quiet, config.has_subjects)
     except OutsideError:
         return False
     return True
@@ -95,5 +96,7 @@ def _sum(digests: Iterable[Digest], answers: list[Answers]) -> Digest:
     if idle := [path for files in answers for path in files if path not in total.used]:
         raise InputError(
             f"{idle[0]}: none of its times is within 'outcomes.tolerance_ms' of a decided instant"
+            + " of its subject"
+            * any(o.subject for files in answers for o in files.get(idle[0], ()))
         )
     return total

@@ -15,3 +15,4 @@ class Moment:
     """(T,) The instants within `AROUND_NS` of it, itself too."""
     opinions: Floats
     """(T, 2N, C) The first opinion of each source, then the refined ones. All zero is none."""
+    subject: str = ""

@@ -87,15 +87,15 @@ class Draft:
     def _body(self) -> Iterator[str]:
         roles = self._roles
         yield "# The possible answers: every class that the topics below name."
-        yield f"labels: {_list(roles.labels)}"
+        yield f"labels: {listed(roles.labels)}"
         if roles.objects:
             yield from self._objects()
         else:
             yield "# The answer that is safe to act on when wrong. It is also the fallback."
             near = roles.safe_label
-            yield f"safe_label: {_scalar(near)}" if near else "# safe_label: LABEL"
+            yield f"safe_label: {scalar(near)}" if near else "# safe_label: LABEL"
             if roles.order:
-                yield f"order: {_list(roles.order)}  # from least to most cautious"
+                yield f"order: {listed(roles.order)}  # from least to most cautious"
         yield "# From an instant's first opinion to its decision. Gathering may take half of it."
         yield f"deadline_ms: {self._deadline_ms()}"
         yield "sources:"
@@ -107,7 +107,7 @@ class Draft:
                 lines.append(f"max_delay_ms: {LEAST_DELAY_MS}  # any later than usual, it is stale")
             if refined := roles.refined.get(survey.name):
                 lines += ["refine:", *_indented(list(self._section(refined)))]
-            yield from _indented([f"{_scalar(name)}:", *_indented(lines)])
+            yield from _indented([f"{scalar(name)}:", *_indented(lines)])
         yield "# The truth, stamped with the instant that it is about. It teaches whom to trust."
         yield "outcomes:"
         yield from _indented(
@@ -129,7 +129,7 @@ class Draft:
         nearest = self._camera_info()
         yield "# Each detected object is a question of its own."
         yield "objects:"
-        yield f"  camera_info: {_scalar(nearest)}  # of the image that the 2D boxes are in"
+        yield f"  camera_info: {scalar(nearest)}  # of the image that the 2D boxes are in"
 
     def _rangers_of(self, survey: Survey) -> list[Ranger]:
         return [ranger for ranger in self._rangers if survey in ranger.surveys]
@@ -138,10 +138,10 @@ class Draft:
         roles, ranger = self._roles, ranger or next(iter(self._rangers_of(survey)), None)
         ring = ranger.surveys if ranger and survey in roles.sources else [survey]
         topics = [member.name for member in ring]
-        where = f"topics: {_list(topics)}" if ring[1:] else f"topic: {_scalar(survey.name)}"
+        where = f"topics: {listed(topics)}" if ring[1:] else f"topic: {scalar(survey.name)}"
         yield f"{where}  # {survey.topic.type_name}, {timing(survey)}"
         if ranger and any(len(member.ranges) > 1 for member in ring) and survey in roles.sources:
-            yield from [f"parts: {_list(ranger.parts)}  # by frame_id"] * all(ranger.parts)
+            yield from [f"parts: {listed(ranger.parts)}  # by frame_id"] * all(ranger.parts)
         if any(self._by_receipt(member) and member.stamped for member in ring):
             yield "stamp: receive"
         if survey.class_field:
@@ -152,15 +152,15 @@ class Draft:
             yield f"score: {survey.scale}  # judged by the range of its scores"
         meanings = {name: roles.label_of(name) or "ignore" for name in survey.classes}
         if renamed := {name: label for name, label in meanings.items() if name != label}:
-            pairs = ", ".join(f"{_scalar(name)}: {_scalar(to)}" for name, to in renamed.items())
+            pairs = ", ".join(f"{scalar(name)}: {scalar(to)}" for name, to in renamed.items())
             yield f"label_map: {{{pairs}}}"
         said = [label for label in roles.labels if label in meanings.values()]
         if ranger:
             yield from self._distance(ranger)
         elif said != roles.labels and roles.objects and survey is not roles.outcomes:
-            yield f"labels: {_list(said)}  # it reported no others, so it gets no say about them"
+            yield f"labels: {listed(said)}  # it reported no others, so it gets no say about them"
         elif said != roles.labels:
-            yield f"# labels: {_list(said)}  # it reported no others; set this if it never can"
+            yield f"# labels: {listed(said)}  # it reported no others; set this if it never can"
             if len(said) == 1 and survey in roles.sources:
                 yield "# silence: LABEL  # what it means when it publishes nothing"
 
@@ -170,9 +170,9 @@ class Draft:
         labels = [near] * (ranger.at is not None) + [far] + [near] * (ranger.drop_at is not None)
         edges = f"[{', '.join(at)}]" if at[1:] else at[0]
         what = "a guess" if ranger.drop_at is None else "it looks at the floor, so far is a drop"
-        yield f"threshold: {{at: {edges}, labels: {_list(labels)}}}  # {what}: set yours, in m"
+        yield f"threshold: {{at: {edges}, labels: {listed(labels)}}}  # {what}: set yours, in m"
         if ranger.scan:
-            values = {k: _scalar(v) if isinstance(v, str) else v for k, v in ranger.scan.items()}
+            values = {k: scalar(v) if isinstance(v, str) else v for k, v in ranger.scan.items()}
             pairs = ", ".join(f"{key}: {value}" for key, value in values.items())
             yield f"scan: {{{pairs}}}  # the sizes are guesses: set your robot's"
         if ranger.remark:
@@ -221,7 +221,7 @@ def _source_names(topics: Sequence[str]) -> list[str]:
     return names
 
 
-def _scalar(text: str) -> str:
+def scalar(text: str) -> str:
     """Quoted, unless both YAML and rcl read it as this very text."""
     if re.fullmatch(r"[A-Za-z/][\w/]*", text, re.A) and text.lower() not in _READ_AS_ANOTHER_TYPE:
         return text
@@ -231,8 +231,8 @@ def _scalar(text: str) -> str:
     return "".join(escaped)
 
 
-def _list(texts: Sequence[str]) -> str:
-    return f"[{', '.join(map(_scalar, texts))}]"
+def listed(texts: Sequence[str]) -> str:
+    return f"[{', '.join(map(scalar, texts))}]"
 
 
 def _indented(lines: list[str]) -> list[str]:

@@ -16,7 +16,7 @@ BLOCKED_WORDS = ("blocked", "obstacle", "occupied", "stop")
 SLOW_WORDS = ("slow", "caution", "warning")
 
 _VAGUE_CLASSES = {"unknown", "none", "other", "ok", "error"}
-_TRUTH_WORDS = {"truth", "groundtruth", "gt", "outcome", "outcomes", "annotation", "annotations"}
+TRUTH_WORDS = {"truth", "groundtruth", "gt", "outcome", "outcomes", "annotation", "annotations"}
 _REFINED_WORDS = {"refine", "refined", "refinement", "refinements"}
 
 
@@ -86,7 +86,7 @@ def _is_truth(survey: Survey, surveys: list[Survey]) -> bool:
         return False
     quickest = min((s.delay_ms() for s in surveys if s.fault == survey.fault), default=0)
     late = survey.stamped and survey.delay_ms() > quickest + LATE_MS
-    return bool(_TRUTH_WORDS.intersection(words(survey.name))) or (survey.certain and late)
+    return bool(TRUTH_WORDS.intersection(words(survey.name))) or (survey.certain and late)
 
 
 def _is_refined(topic: str, glob: str | None) -> bool:

@@ -17,6 +17,7 @@ from mpdf_ros.adapters.reading import BadMessage, Signal, TooMany
 from mpdf_ros.adapters.section import kind_of
 from mpdf_ros.adapters.stamps import clock_fault, header_stamp_ns
 from mpdf_ros.config.inputs import MAX_PARTS, TOO_LARGE
+from mpdf_ros.config.lights import LIST
 from mpdf_ros.config.schema import MAX_LABELS
 from mpdf_ros.errors import InputError
 from mpdf_ros.replay.bags import MAX_UNDECODED, Bag, Message, Topic
@@ -24,6 +25,7 @@ from mpdf_ros.replay.bags import MAX_UNDECODED, Bag, Message, Topic
 NAMING = ("classification", "detections", "class")
 """The kinds that name classes. All their messages are read, since a class may appear late."""
 DISTANCES = ("range", "scan", "cloud", "depth")
+LIGHTS = "lights"
 SAMPLE = 500
 KEPT = {"scan": 40, "cloud": 4, "depth": 4}
 """How many messages are kept whole. Of clouds and images, no more are read than `FEW`."""
@@ -163,7 +165,7 @@ def _is_our_output(bag: Bag, topic: Topic) -> bool:
         return kind_of(topic.type_name) is None
     node, _, name = topic.name.rpartition("/")
     beside = bag.find(f"{node}/decision")
-    return name.startswith(("label", "objects")) and bool(
+    return name.startswith(("label", "objects", "lights")) and bool(
         beside and beside.type_name.startswith("mpdf_msgs/")
     )
 
@@ -171,7 +173,7 @@ def _is_our_output(bag: Bag, topic: Topic) -> bool:
 def _try(bag: Bag, topic: Topic) -> Survey | None:
     fields = bag.fields(topic)
     survey = None
-    if kind := kind_of(topic.type_name, fields):
+    if kind := LIGHTS if LIST in fields else kind_of(topic.type_name, fields):
         survey = Survey(topic, kind)
     elif class_field := next((name for name in CLASS_FIELDS if name in fields), None):
         score_field = next((name for name in SCORE_FIELDS if name in fields), "")

@@ -27,15 +27,16 @@ function keep() {
   }
 }
 
-/** A tab keeps a spreadsheet from running a label as a formula, and the truth reader strips it. */
-function csvCell(label) {
-  const text = /^\s*[=+\-@]/.test(label) ? `\t${label}` : label;
+/** A tab keeps a spreadsheet from running a cell as a formula, and the truth reader strips it. */
+function csvCell(cell) {
+  const text = /^\s*[=+\-@]/.test(cell) ? `\t${cell}` : cell;
   return /^[\w ]*$/.test(text) ? text : `"${text.replaceAll('"', '""')}"`;
 }
 
 function saveCsv() {
-  const rows = moments.map(({ stamp }, i) => `${stamp},${csvCell(labels[progress.answers[i]] ?? "")}\n`);
-  const text = ["stamp_ns,label\n", ...rows].join("");
+  const row = (stamp, subject, label) => `${[stamp, ...(hasSubjects ? [subject] : []), label].map(csvCell).join(",")}\n`;
+  const rows = moments.map(({ stamp, subject }, i) => row(stamp, subject, labels[progress.answers[i]] ?? ""));
+  const text = [row("stamp_ns", "subject", "label"), ...rows].join("");
   const mark = /[^\0-\x7f]/.test(text) ? "\ufeff" : ""; // without it Excel does not read UTF-8
   const href = URL.createObjectURL(new Blob([mark, text], { type: "text/csv" }));
   element("a", { href, download: "truth.csv" }).click();

@@ -103,6 +103,7 @@ def _moment(moment: Moment) -> dict[str, Any]:
     cells = slice(now % stride, None, stride)
     return {
         "stamp": str(moment.stamp_ns),  # a JavaScript number would lose its last digits
+        **({"subject": moment.subject} if moment.subject else {}),
         "ms": _whole((moment.stamps[cells] - moment.stamp_ns) / MS),
         "lanes": [_lane(lane[cells], lane[now]) for lane in moment.opinions.swapaxes(0, 1)],
     }

@@ -16,6 +16,7 @@ function show() {
   byId("place").textContent = atEnd() ? "The end" : `Moment ${place + 1} of ${moments.length}`;
   byId("about").textContent = `${question.recording} · ${summary}`;
   byId("summary").textContent = summary;
+  byId("subject").textContent = hasSubjects && !atEnd() ? ` of “${moments[place].subject}”` : "";
   byId("moment").hidden = atEnd();
   byId("end").hidden = !atEnd();
   byId("back").disabled = place === 0;

@@ -3,6 +3,7 @@
 const byId = (id) => document.getElementById(id);
 const question = JSON.parse(byId("question").textContent);
 const { labels, moments } = question;
+const hasSubjects = moments.some(({ subject }) => subject);
 
 const KEYS = [..."1234567890abcdefghijklmnopqrstuvwxyz"];
 const PALETTE = ["#2563eb", "#ea8a1f", "#15803d", "#dc2626", "#9333ea", "#22c3d6", "#8a5a2b", "#f472b6", "#a3c414", "#1e3a5f"];

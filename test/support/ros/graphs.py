@@ -55,6 +55,12 @@ class Process:
         pages = Path(f"/proc/{self.popen.pid}/statm").read_text().split()[1]
         return int(pages) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
+    def cpu_s(self):
+        user, system = (
+            Path(f"/proc/{self.popen.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+        )
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
     def wait_for(self, text):
         """Wait until it has printed `text`."""
         wait_until(lambda: text in self.output or self.popen.poll() is not None, repr(text))

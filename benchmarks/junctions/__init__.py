@@ -1,0 +1,1 @@
+"""The parts of the traffic light benchmark."""
