@@ -6,6 +6,7 @@ One light in twenty changes at each instant, and every confidence does.
 
 import struct
 import time
+from itertools import pairwise
 
 import numpy as np
 
@@ -31,22 +32,22 @@ STAMP, STAMP_AT = struct.Struct("<iI"), 4
 def measure(targets):
     for way, gap_ns in ("together", 0), ("apart", PERIOD_NS // len(SOURCES)):
         sent_ns, answers, cpu = _play(gap_ns)
-        whole = [
-            (stamp_ns, heard_ns)
-            for stamp_ns, heard_ns, lights in answers
-            if len(lights) == LIGHTS and UNKNOWN not in lights.values()
-        ]
-        delays_ms = np.array(
-            [
-                (min((at for stamp, at in whole if stamp >= sent), default=np.inf) - sent) / 1e6
-                for sent in sent_ns
-            ]
-        )
+        instants = pairwise(sorted(set(sent_ns)))
+        delays_ms = np.array([_delay_ns(answers, *instant) / 1e6 for instant in instants])
         name = f"live, {LIGHTS} lights, sources {way}: all out within {DEADLINE_MS} ms (%)"
         targets.at_least(name, 100 * np.mean(delays_ms <= DEADLINE_MS), 100)
         figures = f"{np.median(delays_ms):.1f}, {delays_ms.max():.1f}"
         targets.note("  from the first source's publishing: median, longest (ms)", figures)
         targets.note("  the node's share of a core (%)", 100 * cpu)
+
+
+def _delay_ns(answers, sent_ns, next_ns):
+    """To the last answer about an instant: the lights that turn red go out ahead of the rest."""
+    since = [answer for answer in answers if answer[0] >= sent_ns]
+    about = [answer for answer in since if answer[0] < next_ns] or since[:1]
+    if not about or len(about[-1][2]) < LIGHTS or UNKNOWN in about[-1][2].values():
+        return np.inf
+    return about[-1][1] - sent_ns
 
 
 def _play(gap_ns):

@@ -1,9 +1,9 @@
 """Traffic lights, a camera and a roadside unit. Their faults are independent, and so overlap.
 
-The camera has glare in spells of about 4 s, for a fifth of the time: it is blind, or sees one
-lamp whatever is lit, or stutters between the two. At any time 4% of its frames flicker, to unknown or to a wrong
-lamp. The unit is stale in spells of about 6 s, for a fifth of the time: it falls silent, repeats
-its last message, or repeats its last state under new stamps.
+The camera has glare in spells of about 4 s, for a fifth of the time: it is blind, or sees one lamp
+whatever is lit, or stutters between the two. At other times 4% of its frames flicker, to unknown
+or to a wrong lamp. The unit is stale in spells of about 6 s, for a fifth of the time: it falls
+silent, repeats its last message, or repeats its last state under new stamps.
 """
 
 from dataclasses import dataclass
@@ -57,7 +57,7 @@ def _phases(rng, steps, has_arrow):
 
 
 def _spells(rng, steps, mean_s, share):
-    """For each step: where its spell began, or -1, and three numbers that are drawn for the spell."""
+    """For each step: where its spell began, or -1, and three numbers drawn for that spell."""
     spells, step = [(-1, 0, 0, 0)] * steps, 0
     while share and (step := step + round(rng.exponential(mean_s / share) * STEPS_PER_S)) < steps:
         length = min(round(rng.exponential(mean_s) * STEPS_PER_S), steps - step)

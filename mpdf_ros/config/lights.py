@@ -7,8 +7,6 @@ from mpdf_ros.config.section import Label, Milliseconds, Section
 GREEN, ARROW, AMBER, RED = LIGHT_LABELS = ("green", "arrow", "amber", "red")
 """From least to most cautious. `arrow` lets only some lanes go."""
 LIST, KEY = "traffic_light_groups", "traffic_light_group_id"
-FALSE_GO = 2
-"""What it costs to go against a light, where a needless stop costs 1."""
 
 
 class LightsConfig(Section):
@@ -33,9 +31,7 @@ def ask_about_lights(given: dict[str, Any]) -> dict[str, Any]:
         stated = given.get(key)
         if stated is not None and (tuple(stated) if isinstance(stated, list) else stated) != value:
             raise ValueError(f"{key}: leave it out; lights are {', '.join(LIGHT_LABELS)}")
-    go = {GREEN: FALSE_GO, ARROW: FALSE_GO}
-    costs = {ARROW: {GREEN: FALSE_GO}, AMBER: go, RED: go}
-    filled = {**given, **fixed, "costs": given.get("costs") or costs}
+    filled = given | fixed
     if isinstance(vote := given.get("vote") or {}, dict) and vote.get("memory") is None:
         filled["vote"] = {**vote, "memory": False}  # it would hold a green into the amber
     return filled | {

@@ -383,7 +383,7 @@ class Config(Section):
                 hint = suggest(name, [*self.sources])
                 raise ValueError(f"lights.roadside: '{name}' is no source; {hint}")
         if self.lights and self.fallback != RED:
-            raise ValueError("abstention.fallback: an undecided light is published as unknown")
+            raise ValueError("abstention.fallback: an undecided light is always a stop")
         return self
 
     @model_validator(mode="after")

@@ -4,11 +4,11 @@ A camera in glare can see a green that is not there, and a roadside unit can rep
 over. The vote cannot tell, so where it says go, the first of these that applies decides:
 
     two sources back it                         go, and earn time for one alone
-    one does, and another says stop             go only through a flicker
+    one does, and another says stop             go only through a brief, unsure flicker
     a camera does, and only the unit is away    go on, if the two began it
     one does, and there is time left            go, and spend it
     a unit that has just turned green does      go, as it has not frozen
-    no other has seen the light for long        go once it is steady, unless it was contradicted
+    no other has seen the light for long        go once it is sure and steady, unless contradicted
 """
 
 from dataclasses import dataclass
@@ -17,6 +17,7 @@ from typing import NamedTuple
 from mpdf_ros.config import Config
 from mpdf_ros.config.lights import AMBER, LIGHT_LABELS
 from mpdf_ros.config.section import nanoseconds
+from mpdf_ros.core.unanimity import ROUNDING, SURE
 
 STOP = LIGHT_LABELS.index(AMBER)
 """The least cautious label that lets no lane go. A light's labels are listed in their order."""
@@ -90,7 +91,7 @@ class Backers:
         sure = [source for source, said in heard.items() if witnesses[source].hear(said, now_ns)]
         if heard and label != backing.label:
             backing.label, backing.since_ns, backing.spare_ns, passed_ns = label, now_ns, 0, 0
-        against = {said.label for said in heard.values() if said.label > label}
+        against = [source for source, said in heard.items() if said.label > label]
         for source, said in heard.items():
             # At each change one source is the first, and that is no contradiction.
             if said.label < label and not witnesses[source].has_just_turned(now_ns):
@@ -106,13 +107,15 @@ class Backers:
                 witnesses[source].contradicted = False
             return True
         (source,) = backers
-        if STOP in against:  # amber is what comes next, so it is never taken for a flicker
+        is_firm = not against and heard[source].confidence >= SURE - ROUNDING
+        # Amber is what comes next, so it is never taken for a flicker.
+        if any(other in sure or heard[other].label == STOP for other in against):
             backing.spare_ns = 0
-        elif against or heard[source].age_ns > FLICKER_NS:
+        elif not is_firm or heard[source].age_ns > FLICKER_NS:
             backing.spare_ns = min(backing.spare_ns, FLICKER_NS) - passed_ns
         elif source in self._roadside or len(witnesses.keys() - self._roadside) > 1:
             backing.spare_ns -= passed_ns
-        return backing.spare_ns > 0 or (not against and self._is_enough(backing, source, now_ns))
+        return backing.spare_ns > 0 or (is_firm and self._is_enough(backing, source, now_ns))
 
     def _is_enough(self, backing: Backing, source: int, now_ns: int) -> bool:
         witness, is_roadside = backing.witnesses[source], source in self._roadside

@@ -49,11 +49,15 @@ class Costs:
         return self._safe if self._safe is not None and merit[self._safe] >= merit[best] else best
 
     def choose_each(self, votes: Floats) -> Integers:
-        """For (..., C) votes."""
-        if self._safe is None and not self._costly:
-            return np.asarray(votes.argmax(-1))
-        chosen = [self.choose(vote) for vote in votes.reshape(-1, votes.shape[-1])]
-        return np.array(chosen, np.int64).reshape(votes.shape[:-1])
+        """As `choose`, for (..., C) votes."""
+        if self._order:
+            taken = votes[..., self._order[:0:-1]].cumsum(-1)[..., ::-1] >= self.bars
+            return np.take(self._order, (taken * np.arange(1, len(self._order))).max(-1))
+        merit = votes - votes[..., self._costly] @ self._extra if self._costly else votes
+        best = np.asarray(merit.argmax(-1))
+        if self._safe is None:
+            return best
+        return np.where(merit[..., self._safe] >= merit.max(-1), self._safe, best)
 
     def covered(self, choice: int, probabilities: Floats) -> list[int]:
         """The truths for which this choice is no error to the abstention threshold.

@@ -1,12 +1,13 @@
 """The arbiter of lights: the core's, and after its decisions the lamps of every light."""
 
 from mpdf_ros.config import Config
+from mpdf_ros.config.lights import RED
 from mpdf_ros.core import events
 from mpdf_ros.core.arbiter import Arbiter
 from mpdf_ros.core.docket import Settled
 from mpdf_ros.core.effects import Decision, Effect, Lights, Shown
 from mpdf_ros.core.views import Policy
-from mpdf_ros.lights.lamps import FALLBACK, choose, meaning
+from mpdf_ros.lights.lamps import choose, meaning
 
 MOST_MESSAGES = 1024
 """Of each source, whose lamps are kept."""
@@ -58,9 +59,7 @@ class LightArbiter(Arbiter):
         for (name, reports), stamp_ns in zip(self._reports.items(), stamps, strict=False):
             if name in decision.heard and (light := reports.get(stamp_ns, {}).get(key)):
                 reported.append(light)
-        lamps = FALLBACK
-        if decision.label and decision.status != "abstained":
-            lamps = choose(decision.label, [light.lamps for light in reported])
+        lamps = choose(decision.label or RED, [light.lamps for light in reported])
         label = meaning(lamps).label
         confidence = decision.probabilities[self.config.labels.index(label)] if label else 0.0
         predictions = tuple([state for light in reported for state in light.predictions])

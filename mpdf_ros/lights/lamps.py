@@ -14,7 +14,7 @@ CIRCLE, ARROWS = 1, frozenset(range(2, 10))
 OFF = 1
 """As in `autoware_perception_msgs/TrafficLightElement`."""
 
-FALLBACK = (Lamp(UNKNOWN, UNKNOWN, UNKNOWN),)
+FALLBACK: Lamps = (Lamp(UNKNOWN, UNKNOWN, UNKNOWN),)
 """The planner stops for it. With an arrow for its shape, the planner would let that lane go."""
 MOST_LAMPS = 16
 

@@ -45,7 +45,7 @@ class Scene:
         self._ids: Counter[str] = Counter()
 
     def draw(self, records: list[Record], statuses: Sequence[SourceStatus]) -> MarkerArray:
-        """Of many subjects the most troubled come first, and the opinions are those of the first."""
+        """Of many subjects the most troubled comes first, and the opinions are of that one."""
         records = sorted(records, key=_trouble)
         first = records[0] if records else None
         lines = [("decision", *self._verdict(r.decision)) for r in records[:MOST_LINES]]
@@ -106,7 +106,7 @@ class Scene:
         if objects and objects.zone and objects.zone.frame:
             corners, colour = (
                 np.reshape(objects.zone.polygon, (-1, 2)),
-                self._colour(decision and decision.label),
+                self._colour(decision.label if decision else None),
             )
             yield self._outline("zone", objects.zone.frame, corners, colour, False)
         if not (objects and frame and frame.pose_frame):

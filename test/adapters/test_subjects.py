@@ -4,8 +4,11 @@ from types import SimpleNamespace as Fields
 import pytest
 
 from mpdf_ros.adapters import Inputs
+from mpdf_ros.core.arbiter import Arbiter
+from mpdf_ros.core.effects import Notice
 from mpdf_ros.core.events import Malformed, Opinions, Outcome
 from mpdf_ros.errors import InputError
+from mpdf_ros.policy import load_policy
 from mpdf_ros.replay.bag_writer import write_bag
 from mpdf_ros.replay.bags import open_bag
 from support.bags.planted_robot import mpdf
@@ -36,6 +39,23 @@ def test_a_bad_element_is_counted_and_blinds_only_its_own_subject(bad):
     fault, said = events({}, "/camera", ("a", "clear"), *bad)
     assert isinstance(fault, Malformed) and isinstance(said, Opinions)
     assert said.probabilities.sum(1).tolist() == pytest.approx([1, 0])
+
+
+@pytest.mark.parametrize(
+    ("keys", "count", "words"),
+    [
+        (["a", ""], 1, "element 1 of its list has no key"),
+        (["it's", "it's", "b", "b"], 2, 'subject "it\'s": one message names it twice'),
+        (["k" * 101], 1, "kkk': its key has over 100 characters"),
+        (range(300), 44, "subject '256': a message may list 256"),
+    ],
+)
+def test_a_key_that_is_missing_repeated_or_past_the_limit_is_counted_and_named(keys, count, words):
+    arbiter = Arbiter(obstacle_config(LISTED, ["camera"]), load_policy())
+    said = events({}, "/camera", *((key, "clear") for key in keys))
+    (notice,) = [e for event in said for e in arbiter.handle(event, 5) if isinstance(e, Notice)]
+    assert words in notice.text
+    assert arbiter.status()[0].malformed == count
 
 
 def test_outcomes_name_their_subjects():

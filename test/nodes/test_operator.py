@@ -2,8 +2,14 @@
 
 import itertools
 
-from mpdf_msgs.msg import OperatorRequest
-from mpdf_msgs.srv import AnswerOperator
+from mpdf_msgs.msg import (
+    OperatorRequest,
+    SubjectDecision,
+    SubjectOperatorRequest,
+    SubjectOpinion,
+    SubjectOpinions,
+)
+from mpdf_msgs.srv import AnswerOperator, AnswerSubject, GiveOutcome, GiveSubjectOutcome
 from mpdf_ros.nodes.qos import LATCHED
 from mpdf_ros.nodes.stamps import to_ns
 from support.ros.graphs import wait_until
@@ -78,3 +84,33 @@ def test_the_console_shows_the_evidence_and_sends_what_is_typed(graph, robot):
     lost = graph.python("-m", "mpdf_ros", "operator", "--arbiter", "/other", "--wait", "0")
     assert lost.wait() == 2
     assert "/other takes no answers" in lost.output
+
+
+def test_an_answer_and_an_outcome_are_about_one_subject_of_many(graph, robot):
+    decisions = graph.listen(SubjectDecision, "/arbiter/subject_decision")
+    requests = graph.listen(SubjectOperatorRequest, "/arbiter/subject_operator_request", LATCHED)
+    doors = [SubjectOpinion(subject=key, results=opinion("clear", 0.6).results) for key in "xy"]
+    robot.say(a=SubjectOpinions(opinions=doors), b=SubjectOpinions(opinions=doors))
+    settings = {f"sources.{name}.subject_field": "opinions[].subject" for name in "ab"}
+    settings["node.operator"] = {"enabled": True, "min_gap_ms": 300, "expires_ms": 600_000}
+    robot.start({**settings, "abstention.min_confidence": 1})
+    wait_until(lambda: requests and requests[-1].subject == "y", "each to have its turn")
+    assert "name the one" in robot.call(AnswerSubject, "answer_subject", label="clear").message
+
+    console = graph.python("-m", "mpdf_ros", "operator", "--hold", "50", "--wait", "60")
+    console.wait_for("abstained on y")
+    console.type("clear")
+    console.wait_for("clear applies to y for 50 s")
+    wait_until(lambda: any(d.decision.status == "operator" for d in decisions[:-2]))
+    assert {d.subject for d in decisions if d.decision.status == "operator"} == {"y"}
+
+    def give(subject):
+        return robot.call(
+            GiveSubjectOutcome, "give_subject_outcome", subject=subject, labels=["clear"]
+        )
+
+    assert (give("x").message, give("z").message) == (
+        "graded: 1",
+        "nothing has been decided about 'z'",
+    )
+    assert "give_subject_outcome" in robot.call(GiveOutcome, "give_outcome").message

@@ -107,9 +107,11 @@ class Robot:
         while not self._closing.wait(PERIOD_S):
             now_ns = self.graph.node.get_clock().now().nanoseconds
             for topic, message in self._saying.items():
+                offset_ns = self.offsets_ns.get(topic, 0)
+                stamp = to_time(0 if offset_ns is None else now_ns + offset_ns)
                 if hasattr(message, "header"):
-                    offset_ns = self.offsets_ns.get(topic, 0)
-                    stamp_ns = 0 if offset_ns is None else now_ns + offset_ns
-                    message.header = Header(stamp=to_time(stamp_ns))
+                    message.header = Header(stamp=stamp)
+                elif hasattr(message, "stamp"):
+                    message.stamp = stamp
                 if message is not None:
                     self._publishers[topic].publish(message)
