@@ -8,10 +8,9 @@ from pathlib import Path
 from mpdf_ros.adapters.layouts import EARLIER
 from mpdf_ros.config import Config
 from mpdf_ros.config.lights import LIST
-from mpdf_ros.config.objects import ObjectsConfig
 from mpdf_ros.core.effects import Decision, Lights
 from mpdf_ros.lights.outputs import TYPE, group_array
-from mpdf_ros.objects.outputs import FLAT, SOLID, detection_array
+from mpdf_ros.objects.outputs import AUTOWARE, FLAT, SOLID, detection_array
 from mpdf_ros.objects.results import FrameDecision
 from mpdf_ros.replay.bag_writer import BagWriter, write_bag
 from mpdf_ros.replay.bags import Bag
@@ -59,7 +58,7 @@ def decision_bag(
             label = {"data": decision.label}
             bag.write(LABEL_TOPIC, "std_msgs/msg/String", decision.decided_ns, label)
             if config.objects and isinstance(decision, FrameDecision) and decision.heard:
-                _write_objects(bag, decision, config.objects)
+                _write_objects(bag, decision, config)
 
         yield write
 
@@ -70,10 +69,12 @@ def _has_predictions(bag: Bag, config: Config) -> bool:
     return all(hasattr(group, "predictions") for group in islice(groups, 1))
 
 
-def _write_objects(bag: BagWriter, decision: FrameDecision, config: ObjectsConfig) -> None:
+def _write_objects(bag: BagWriter, decision: FrameDecision, config: Config) -> None:
     topics = {FLAT: "/arbiter/objects_2d"}
     if decision.pose_frame:
         topics[SOLID] = "/arbiter/objects_3d"
+    if config.objects and config.objects.output == AUTOWARE:
+        topics[AUTOWARE] = "/arbiter/objects"
     for type_name, topic in topics.items():
         bag.write(
             topic, type_name, decision.decided_ns, detection_array(decision, type_name, config)
