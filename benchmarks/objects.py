@@ -1,14 +1,16 @@
 """Fused objects on the KITTI recording, beside each detector, NMS and ensemble-boxes.
 
-python -m benchmarks.objects [accuracy] [refine] [faults] [speed] [live]
+python -m benchmarks.objects [accuracy] [teach] [refine] [faults] [speed] [live]
 """
 
+import csv
 import gc
 import sys
 import time
 import warnings
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from types import SimpleNamespace
 
 import numpy as np
 from ensemble_boxes import nms, weighted_boxes_fusion
@@ -16,17 +18,19 @@ from scipy.spatial.transform import Rotation
 
 from benchmarks.targets import run_parts
 from mpdf_ros.config import load_config
+from mpdf_ros.core.arrays import copy_into
 from mpdf_ros.core.driving import drive
 from mpdf_ros.core.effects import Notice
 from mpdf_ros.core.events import CameraModel, Detections, StaticTransform
 from mpdf_ros.kernels import WHY_NOT
-from mpdf_ros.kernels.boxes import BOX, LABEL, SCORE, WIDTH
+from mpdf_ros.kernels.boxes import BOX, LABEL, SCORE, WIDTH, overlaps
 from mpdf_ros.objects import FrameDecision, make_arbiter
 from mpdf_ros.objects.fusion import Fusion
 from mpdf_ros.policy import load_policy
 from mpdf_ros.replay.calibration import calibration_error
 from mpdf_ros.replay.events import bag_events
 from mpdf_ros.replay.object_scores import average_precision, hits
+from mpdf_ros.teaching.objects import teaching
 from support.paths import recording
 
 LIDAR, COSTLY = "sources.pointrcnn", "sources.rrc"
@@ -36,12 +40,16 @@ ON_CALL = {
     "deliberation.refine_budget": 0.5,
 }
 PEER_OVERLAP = 0.55
+TAUGHT = 0.15, 0.5
+"""The gates of the two halves."""
 
 
 @dataclass(frozen=True)
 class Result:
     found: dict
     """The rows of each frame's objects, by stamp."""
+    ids: dict
+    """Their ids, likewise."""
     refined: float
     """The share of frames."""
     states: dict
@@ -86,12 +94,26 @@ class Kitti:
         config = load_config(self.folder / "config.yaml", changes)
         return make_arbiter(config, load_policy(config.policy))
 
-    def run(self, stream, changes=None):
-        arbiter, found, refined, notices = self.arbiter(changes), {}, 0, {}
+    def half(self, number, labelled=()):
+        """That half alone, with labels for only these frames."""
+        own, labelled = set(self.halves[number]), set(labelled)
+        frames = [
+            (now_ns, event)
+            for now_ns, event in self.stream
+            if isinstance(event, Detections)
+            and event.stamp_ns in (labelled if event.key == "outcomes" else own)
+        ]
+        return [(frames[0][0], self.camera), (frames[0][0], self.mount), *frames]
+
+    def run(self, stream, changes=None, teacher=None):
+        arbiter, found, ids, refined, notices = self.arbiter(changes), {}, {}, 0, {}
+        if teacher:
+            copy_into(arbiter.arrays(), teacher.arrays())
         for happening in drive(arbiter, stream):
             if isinstance(happening, FrameDecision) and happening.heard:
                 frame = happening
                 refined += bool(frame.refined)
+                ids[frame.stamp_ns] = np.array([o.id for o in frame.objects], int)
                 found[frame.stamp_ns] = as_rows(
                     [o.box for o in frame.objects],
                     [o.confidence for o in frame.objects],
@@ -100,7 +122,7 @@ class Kitti:
             elif isinstance(happening, Notice):
                 notices[happening.text] = max(found, default=0)
         states = {f"sources.{s.name}": s.state for s in arbiter.status(frame.decided_ns)}
-        return Result(found, refined / len(found), states, notices)
+        return Result(found, ids, refined / len(found), states, notices)
 
     def score(self, found, stamps=None):
         """Average precision for each label, then the calibration error, in percent."""
@@ -113,6 +135,29 @@ class Kitti:
             for label, own in enumerate(rows[:, LABEL] == np.c_[: len(self.labels)])
         ]
         return 100 * np.array([*figures, calibration_error(rows[:, SCORE], right)])
+
+    def score_ids(self, run):
+        """Of cars at a confidence and overlap of 0.5: found in percent, switches, and transfers."""
+        last, owner, counts, taken = {}, {}, np.zeros(3), set()
+        rows = csv.DictReader((self.folder / "truth.csv").read_text().splitlines())
+        cars = [row for row in rows if row["label"] == "car"]
+        for row in cars:
+            stamp_ns, car = int(row["stamp_ns"]), row["track"]
+            found, ids = run.found[stamp_ns], run.ids[stamp_ns]
+            box = np.array([[float(row[corner]) for corner in ("x1", "y1", "x2", "y2")]])
+            near = overlaps(box, found[:, BOX])[0]
+            near *= (found[:, LABEL] == self.labels.index("car")) & (found[:, SCORE] >= 0.5)
+            near *= np.array([(stamp_ns, number) not in taken for number in ids], bool)
+            if near.max(initial=0) >= 0.5:
+                number = ids[((near >= 0.5) * (near + (ids == last.get(car)))).argmax()]
+                counts += (
+                    100 / len(cars),
+                    last.get(car, number) != number,
+                    owner.get(number, car) != car,
+                )
+                last[car], owner[number] = number, car
+                taken.add((stamp_ns, number))
+        return counts
 
     def placed(self, stamp_ns):
         """The rows of each detector, with the lidar's projected into the image."""
@@ -152,13 +197,18 @@ def accuracy(kitti, targets):
         targets.note(name, told(kitti.score({s: kitti.peer(fuse, r) for s, r in placed.items()})))
 
     car, pedestrian, error = kitti.score(kitti.full.found)
-    targets.at_least("AP, cars", car, 96.5)
-    targets.at_least("AP, pedestrians", pedestrian, 85.2)
+    targets.at_least("AP, cars", car, 96.8)
+    targets.at_least("AP, pedestrians", pedestrian, 85.9)
     targets.at_most("ECE", error, 1.2)
-    car, pedestrian, error = kitti.score(kitti.run(kitti.without("outcomes")).found)
-    targets.at_least("no outcomes: AP, cars", car, 95.4)
-    targets.at_least("no outcomes: AP, pedestrians", pedestrian, 82)
+    unaided = kitti.run(kitti.without("outcomes"))
+    car, pedestrian, error = kitti.score(unaided.found)
+    targets.at_least("no outcomes: AP, cars", car, 95.7)
+    targets.at_least("no outcomes: AP, pedestrians", pedestrian, 82.4)
     targets.at_most("no outcomes: ECE", error, 4)
+    found, switches, transfers = kitti.score_ids(unaided)
+    targets.at_least("no outcomes: cars found (%)", found, 92)
+    targets.at_most("no outcomes: times that a car changes its id", switches, 100)
+    targets.at_most("no outcomes: times that an id passes to another car", transfers, 90)
     labelled = set(list(kitti.frames)[::100])
     few = [
         (now_ns, event)
@@ -166,6 +216,28 @@ def accuracy(kitti, targets):
         if getattr(event, "key", "") != "outcomes" or event.stamp_ns in labelled
     ]
     targets.note("one frame in 100 labelled", told(kitti.score(kitti.run(few).found)))
+
+
+def teach(kitti, targets):
+    """From 50 evenly spaced frames of one half, in three ways, and run on the other half."""
+    for number, name in enumerate(("first", "second")):
+        stamps, other = kitti.halves[number], kitti.halves[1 - number]
+
+        def scored(labelled=(), teacher=None, number=number, stamps=stamps):
+            run = kitti.run(kitti.half(number, labelled), teacher=teacher)
+            return kitti.score(run.found, stamps)
+
+        untaught, streaming, taught = scored(), scored(stamps), []
+        for start in 8, 24, 40:
+            stream = kitti.half(1 - number, other[start :: len(other) // 50][:50])
+            bag = SimpleNamespace(events=lambda _, stream=stream: stream)
+            taught.append(scored(teacher=teaching.teach(kitti.config, [bag])[0]))
+            targets.note(f"{name} half, taught from frame {start} on", told(taught[-1]))
+        mean = np.mean(taught, 0)
+        for way, figures in ("taught", mean), ("untaught", untaught), ("streaming", streaming):
+            targets.note(f"{name} half, {way}", told(figures))
+        share = (mean - untaught)[:2].sum() / (streaming - untaught)[:2].sum()
+        targets.at_least(f"{name} half: share of streaming's gain", share, TAUGHT[number], aim=0.5)
 
 
 def refine(kitti, targets):
@@ -260,5 +332,5 @@ if __name__ == "__main__":
     warnings.filterwarnings("ignore", module="ensemble_boxes")
     if "live" in (sys.argv[1:] or ["live"]):
         import rclpy  # noqa: F401  Its wheels restart Python once, so it comes before any measuring.
-    parts = accuracy, refine, faults, speed, live
+    parts = accuracy, teach, refine, faults, speed, live
     run_parts("Objects on KITTI", {p.__name__: lambda t, p=p: p(loaded(), t) for p in parts})

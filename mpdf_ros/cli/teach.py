@@ -81,10 +81,20 @@ def teach(
     check_output(out, config, *paths, config_path, *(truths or ()))
     if out.exists():
         state.read_state(out)  # what is no state is never replaced
-    digest = fleet.digest_all(
-        recordings, fleet.answers_for(recordings, truths or (), config), config
-    )
-    arbiter, findings = teaching.teach(config, digest)
-    state.save_state(out, state.snapshot(config, arbiter.arrays()))
-    print(*told(config, digest, findings), sep="\n")
+    if config.objects:
+        from mpdf_ros.teaching.objects import teaching as objects  # it brings scipy
+
+        if truths and len(truths) != len(paths):
+            raise InputError("for objects, give one --truth for each recording, in order")
+        pairs = zip(paths, truths or (), strict=False)
+        labelled = [open_recording(path, truth, distro, msg_dir) for path, truth in pairs]
+        taught, found = objects.teach(config, labelled or recordings)
+        arrays, lines = taught.arrays(), objects.told(config, found)
+    else:
+        answers = fleet.answers_for(recordings, truths or (), config)
+        digest = fleet.digest_all(recordings, answers, config)
+        arbiter, findings = teaching.teach(config, digest)
+        arrays, lines = arbiter.arrays(), told(config, digest, findings)
+    state.save_state(out, state.snapshot(config, arrays))
+    print(*lines, sep="\n")
     print(f"Wrote {out}. Use it as 'state.path' on a robot, or with --load-state.")

@@ -65,6 +65,10 @@ class Ledger(Generic[Item, Told]):
         self._instants = self._bytes = 0
         self._dropped = False
 
+    @property
+    def newest(self) -> Item | None:
+        return self._items[-1] if self._items else None
+
     def add(self, item: Item) -> list[tuple[Item, Told]]:
         """Keep a decision, the newest on its subject. Gives the matches of early outcomes."""
         subject, stamp_ns, items = item.subject, item.stamp_ns, self._items

@@ -185,13 +185,15 @@ class FrameLearner:
         if self.objects.learns and len(objects) and not labels.seen.solid:
             self._learn_boxes(waiting.table[objects], true)
         answers, stamp_ns = fusion.guard.config.labels, waiting.stamp_ns
+        by_id = dict(compress(zip(record.ids, truths.tolist(), strict=True), covered))
         outcomes = [
             Outcome(stamp_ns, (answers[truth],), stamp_ns, subject=str(number))
-            for number, truth in compress(zip(record.ids, truths.tolist(), strict=True), covered)
+            for number, truth in by_id.items()
             if number in record.records
         ]
         cases = tuple(case for outcome in outcomes for case in self.objects.grade(outcome))
-        return [GradedFrame(record, labels.seen, fusion.detectors[labels.origin].knows, cases)]
+        knows = fusion.detectors[labels.origin].knows
+        return [GradedFrame(record, labels.seen, knows, cases, by_id)]
 
     def _learn_boxes(self, table: Floats, true: Floats) -> None:
         alike = table[..., LABEL] == true[:, LABEL, None]

@@ -75,3 +75,5 @@ class GradedFrame(Finding):
     known: Flags
     """The labels that the truth can report."""
     graded: tuple[Graded, ...]
+    truths: Mapping[int, int]
+    """By `id`, the label of each object that it grades. One past the last label is nothing."""

@@ -2,10 +2,11 @@
 
 import multiprocessing
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from itertools import pairwise, repeat
 from pathlib import Path
+from typing import TypeVar
 
 from mpdf_ros.config import Config
 from mpdf_ros.core.model.constants import MOST_FITTED_LABELS
@@ -19,13 +20,17 @@ from mpdf_ros.teaching.takes import Answers
 FAR_NS = 2**62
 """A time that no recording has, so that only times from the start can fit it."""
 
+Result = TypeVar("Result")
+
 
 def refuse_unteachable(command: str, config: Config) -> None:
-    if config.objects:
-        raise InputError(f"'mpdf {command}' works on labels, and this config is for objects")
+    if config.objects and command == "label":
+        raise InputError(
+            "'mpdf label' cannot ask for boxes; give 'mpdf teach' frames from your labelling tool"
+        )
     if config.vote.method != "learned":
         raise InputError(f"'mpdf {command}' needs 'vote.method: learned'")
-    if len(config.labels) > MOST_FITTED_LABELS:
+    if not config.objects and len(config.labels) > MOST_FITTED_LABELS:
         raise InputError(f"'mpdf {command}' takes at most {MOST_FITTED_LABELS} labels")
 
 
@@ -60,12 +65,20 @@ def answers_for(
 
 
 def digest_all(recordings: Sequence[Recording], answers: list[Answers], config: Config) -> Digest:
+    return _sum(on_every_core(_digest, recordings, answers, repeat(config)), answers)
+
+
+def on_every_core(
+    work: Callable[..., Result], recordings: Sequence[Recording], *arguments: Iterable[object]
+) -> Iterator[Result]:
+    """Like `map`."""
     jobs = min(len(recordings), len(os.sched_getaffinity(0)))
     if jobs == 1:
-        return _sum(map(_digest, recordings, answers, repeat(config)), answers)
+        yield from map(work, recordings, *arguments)
+        return
     # onnxruntime's threads do not survive a fork.
     with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn")) as pool:
-        return _sum(pool.map(_digest, recordings, answers, repeat(config)), answers)
+        yield from pool.map(work, recordings, *arguments)
 
 
 def _is_ambiguous(truth: Path, spans: list[Span], config: Config) -> bool:
