@@ -295,6 +295,8 @@ class Arbiter:
                 if step := reconsider(subject, request, self.agents):
                     floors[subject] = guard.late_warning(subject, step, stamp_ns)
             is_used |= bool(floors) and self.agents.model.remembers
+            # Objects take a late answer themselves, as far as their tracks carry it on.
+            is_used |= bool(self._associate and self.agents.model.carried(1))
             is_heeded = source in guard.holders or any(x is not None for x in floors.values())
             refinements.note_use(source, is_used or is_heeded)
         if source in guard.holders and refinements.was_asked(source, stamp_ns):

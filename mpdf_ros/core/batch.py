@@ -21,8 +21,8 @@ class Batch:
     cases: Case
     counted: Flags
     """(K, C)"""
-    complete: bool
-    """Whether all that could count was in some source's view. If not, the case has no answer."""
+    gap: str
+    """Why something that counts may have gone unseen, if so. The case then has no answer."""
     stakes: Floats
     """(K,) What settling each subject is worth. At 0 the agents leave it alone."""
     may_refine: Flags

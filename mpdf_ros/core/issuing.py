@@ -33,7 +33,8 @@ class Issuer:
     def decide(self, settled: Deliberation, verified: bool, now_ns: int) -> list[Decision]:
         """One for each subject."""
         names, cases, batch = self._names, settled.gathered, settled.batch
-        if batch and not batch.complete:  # then "clear" would be a guess
+        gap = batch.gap if batch and True in settled.speakers else ""
+        if batch and batch.gap:  # then "clear" would be a guess
             cases = settled.gathered = replace(cases, heard=cases.heard & False)
         refined, decisions = tuple([names[i] for i in settled.asked]), []
         rows = zip(settled.subjects, settled.answers.tolist(), cases.heard.tolist(), strict=True)
@@ -46,6 +47,8 @@ class Issuer:
                 verdict = self._backed(subject, said[place], verdict, now_ns)
             if verdict.reason == SILENCE and (blind := self._blind(subject, now_ns)):
                 verdict = verdict._replace(reason=f"no_opinion: {', '.join(blind)} cannot see")
+            elif verdict.reason == SILENCE and gap:
+                verdict = verdict._replace(reason=f"no_opinion: {gap}")
             left = settled.conceded_in(place) if settled.conceded else ()
             details = (
                 tuple(vote),

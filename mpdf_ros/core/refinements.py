@@ -157,6 +157,10 @@ class Refinements:
         """Those whose answers could still be put into a decided case."""
         return [r for i in self.offering if not self.of[i].next_frame for r in self.of[i].in_flight]
 
+    def awaits(self, source: int, stamp_ns: int) -> bool:
+        """Whether a refinement with this stamp would answer a request that is in flight."""
+        return any(self._answers(request, stamp_ns) for request in self.of[source].in_flight)
+
     def was_asked(self, source: int, stamp_ns: int) -> bool:
         """Whether a refinement with this stamp was asked for, however long ago it was due."""
         return any(self._answers(request, stamp_ns) for request in self.of[source].requests)

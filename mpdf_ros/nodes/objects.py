@@ -11,7 +11,14 @@ from mpdf_ros.errors import InputError, located
 from mpdf_ros.nodes.discovery import import_type
 from mpdf_ros.nodes.object_messages import Field, to_message, unfit
 from mpdf_ros.objects import FrameDecision
-from mpdf_ros.objects.outputs import LAYOUTS, OPTIONAL, detection_array, example, fused_objects
+from mpdf_ros.objects.outputs import (
+    LAYOUTS,
+    OPTIONAL,
+    can_fill,
+    detection_array,
+    example,
+    fused_objects,
+)
 
 DEPTH = 10
 PATIENCE = 30
@@ -37,7 +44,7 @@ class ObjectOutputs:
             return
         if not self._publisher:
             self._discover()
-        if self._publisher:
+        if self._publisher and can_fill(decision, self._layout):
             fields = detection_array(decision, self._layout, self._config)
             self._publisher.publish(to_message(self._publisher.msg_type, fields, self._left_out))
         if self._fused.get_subscription_count():

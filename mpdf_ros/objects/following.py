@@ -3,7 +3,7 @@
 import numpy as np
 
 from mpdf_ros.core.arrays import Floats
-from mpdf_ros.kernels.boxes import BOX, BOXED, CENTRE, IMAGE, POSED, SOLID, moved, sides
+from mpdf_ros.kernels.boxes import BOX, BOXED, CENTRE, DRAWN, IMAGE, POSED, SOLID, moved, sides
 from mpdf_ros.objects.geometry import NEAREST_M, move_solids
 from mpdf_ros.objects.rig import Camera, Rig
 
@@ -32,8 +32,10 @@ def followed(rows: Floats, from_ns: int, to_ns: int, rig: Rig, heights_m: Floats
         depths = camera.depths(rows, heights_m)
         if (to_camera := rig.between(rig.frame, camera.frame, from_ns)) is not None:
             depths[posed] = moved(rows[posed, SOLID][:, CENTRE], to_camera)[:, 2]
-        rows[own, BOX] = _redrawn(rows[own, BOX], depths[own], camera, motion(camera.frame))
-        rows[own, BOXED] = rows[own, BOX].any(1)
+        boxes = _redrawn(rows[own, BOX], depths[own], camera, motion(camera.frame))
+        rows[own, BOXED] = boxes.any(1)
+        rows[own, DRAWN] = (rows[own, DRAWN] + boxes - rows[own, BOX]) * rows[own, BOXED, None]
+        rows[own, BOX] = boxes
     if rig.frame:
         rows[posed, SOLID] = move_solids(rows[posed, SOLID], motion(rig.frame))
     return rows

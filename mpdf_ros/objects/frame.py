@@ -31,7 +31,7 @@ def associate(fusion: Fusion, case: Case, earlier: Batch | None) -> Batch:
     return Batch(
         cases=Case(case.stamp_ns, frame.opinions, frame.heard, (*case.stamps, case.stamp_ns)),
         counted=counted,
-        complete=not fusion.has_zone or frame.watches_zone,
+        gap=frame.gap,
         stakes=fusion.stakes[labels] * frame.asked,
         may_refine=fusion.refiners_know[labels],
         may_concede=may_concede,
@@ -45,7 +45,8 @@ class Frame:
     """With `K` objects. `seen` is by channel, and a refined one only adds objects at the end."""
 
     def __init__(self, fusion: Fusion, case: Case, earlier: "Frame | None") -> None:
-        self._fusion, self.stamp_ns = fusion, case.stamp_ns
+        self._fusion, self.stamp_ns, self.stamps = fusion, case.stamp_ns, case.stamps
+        self._speakers: list[int] = case.heard[: len(case.stamps)].nonzero()[0].tolist()
         known: dict[int, Sightings] = earlier.seen if earlier else {}
         # Only refinements join later, whatever the sources send.
         new = {
@@ -76,7 +77,22 @@ class Frame:
         """They are given when it is published."""
 
     @property
-    def watches_zone(self) -> bool:
+    def gap(self) -> str:
+        """Why it cannot show that nothing is there, if it cannot."""
+        fusion = self._fusion
+        adrift = [source for source in self._speakers if source not in self.seen]
+        if lacking := [fusion.names[s] for s in adrift if s in fusion.vital or not self.seen]:
+            return f"{', '.join(lacking)} cannot see"
+        return "no live source watches all of the zone" * (
+            fusion.has_zone and not self._watches_zone()
+        )
+
+    @property
+    def has_poses(self) -> bool:
+        """Whether any source in it could have given a 3D box."""
+        return any(seen.details is not None for seen in self.seen.values())
+
+    def _watches_zone(self) -> bool:
         fusion = self._fusion
         alignments = fusion.scenery.alignments.values()
         if not fusion.zone.on_ground and any(by_image[0].apart for by_image in alignments):

@@ -13,7 +13,7 @@ from mpdf_ros.core.agents import Agents
 from mpdf_ros.core.arrays import Floats, Integers, Learned, prefixed
 from mpdf_ros.core.guard import Guard
 from mpdf_ros.core.views import Policy
-from mpdf_ros.kernels.boxes import WIDTH
+from mpdf_ros.kernels.boxes import BOXED, POSED, WIDTH
 from mpdf_ros.objects.alignment import Alignment
 from mpdf_ros.objects.following import Unfollowed, followed
 from mpdf_ros.objects.leads import Leads
@@ -22,7 +22,7 @@ from mpdf_ros.objects.placing import Detector
 from mpdf_ros.objects.rig import Rig
 from mpdf_ros.objects.scoring import Scoring
 from mpdf_ros.objects.shapes import Shapes
-from mpdf_ros.objects.sightings import Sightings
+from mpdf_ros.objects.sightings import Sightings, moved_details
 from mpdf_ros.objects.store import Store
 from mpdf_ros.objects.tracks import LONGEST_GAP_S, Tracks
 from mpdf_ros.objects.zone import Zone
@@ -49,6 +49,17 @@ def object_question(config: Config) -> Config:
     )
 
 
+@dataclass(frozen=True, eq=False)
+class AskedAbout:
+    """A frame that went out with a refinement still to come."""
+
+    stamp_ns: int
+    stamps: tuple[int, ...]
+    """Of each source's opinion in it, which its refinement will have."""
+    ids: Integers
+    views: Floats
+
+
 @dataclass
 class Scenery:
     """What the frames so far have left behind, beside what was learned from them."""
@@ -58,8 +69,7 @@ class Scenery:
     leads: Leads
     alignments: dict[int, list[Alignment]]
     """By channel and camera."""
-    asked_about: dict[int, tuple[Integers, Floats]] = field(default_factory=dict)
-    """By stamp, the ids and views of the objects in frames whose refinements are still to come."""
+    asked_about: list[AskedAbout] = field(default_factory=list)
     next_id: int = 1
     frames: int = 0
 
@@ -88,6 +98,8 @@ class Fusion:
             channel: self.detectors[key] for key, channel in self.channels.items()
         }
         self.has_zone = bool(config.objects.zone)
+        self.vital = [n for n, s in enumerate(config.sources.values()) if s.veto or s.required]
+        """The sources without which there is no answer."""
         self.counted = np.append(self.zone.counted, False)
         """Which answers of an object occupy the zone."""
         self.refiners_know = np.zeros((len(self.labels), self.count), bool)
@@ -144,16 +156,22 @@ class Fusion:
 
     def brought_forward(self, channel: int, seen: Sightings, stamp_ns: int) -> Sightings | None:
         """Detections that are held from another instant. None if the odometry has stopped."""
+        self.adrift.pop(channel, None)
         if not self.rig.moves or abs(seen.stamp_ns - stamp_ns) <= self.tolerance_ns:
             return seen
-        times, heights_m = (seen.stamp_ns, stamp_ns), self.shapes.heights_m
+        rig, times, heights_m = self.rig, (seen.stamp_ns, stamp_ns), self.shapes.heights_m
         try:
-            views = [followed(rows, *times, self.rig, heights_m) for rows in seen.views]
+            views = np.array([followed(rows, *times, rig, heights_m) for rows in seen.views])
         except Unfollowed as why:
             self.adrift[channel] = f"its held detections cannot follow the robot's motion: {why}"
             return None
-        self.adrift.pop(channel, None)
-        return replace(seen, views=np.array(views), stamp_ns=stamp_ns)
+        if seen.solid and views[0, :, POSED].all():  # some may have come into an image
+            self.detector(channel).draw(views, seen.images, rig.frame, stamp_ns)
+            self.shapes.correct(channel, views)
+        views = views[:, views[..., [BOXED, POSED]].any((0, 2))]
+        if (details := seen.details) and (motion := rig.motion(rig.frame, *times)) is not None:
+            details = moved_details(details, motion)
+        return replace(seen, views=views, stamp_ns=stamp_ns, details=details)
 
     def retune(self, config: Config) -> None:
         self.guard.config = object_question(config)
@@ -161,7 +179,7 @@ class Fusion:
     def forget_recent(self) -> None:
         scenery = self.scenery
         scenery.tracks, scenery.leads = Tracks.none(), Leads(*np.zeros((2, self.count)))
-        scenery.asked_about = {}
+        scenery.asked_about = []
 
     def arrays(self) -> dict[str, Learned]:
         return {

@@ -1,5 +1,7 @@
 """From detections to the core's events: each source's opinion of the zone, and its outcomes."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from mpdf_ros.config import Config
@@ -69,6 +71,8 @@ class Intake:
             fusion.rig.note_image(detector.image, event.frame)
         alignments = enumerate(fusion.scenery.alignments[channel])
         seen = detector.place(event, [image for image, each in alignments if not each.in_line])
+        if seen and event.solids is None and fusion.scenery.store.gave_poses(channel):
+            seen = replace(seen, details=())  # yolo's 3D boxes show only while it sees something
         doubt = event.stale or next((problem for problem, _ in event.skipped), "")
         doubt = doubt or detector.trouble * detector.lost
         if seen:

@@ -91,16 +91,17 @@ class Autoware(Kind):
         pose, size = _pose(motion.pose_with_covariance.pose), _xyz(shape.dimensions)
         outline: Numbers = ()
         if (name := _named(AUTOWARE_SHAPES, shape.type, "shape")) == "polygon":
-            if not 0 < len(shape.footprint.points) <= MOST_CORNERS:
-                raise BadMessage(f"a polygon has no corner, or over {MOST_CORNERS}")
-            outline = tuple(x for point in shape.footprint.points for x in (point.x, point.y))
+            if len(points := shape.footprint.points) <= MOST_CORNERS:
+                outline = _finite(tuple(x for point in points for x in (point.x, point.y)))
+            if not outline:
+                raise BadMessage(f"a polygon needs from 1 to {MOST_CORNERS} finite corners")
             size = (*(2 * max(map(abs, outline[axis::2])) for axis in (0, 1)), size[2])
         velocity: Numbers = ()
         if getattr(motion, "has_twist", True):  # it is along the object's own axes
             own = _xyz(motion.twist_with_covariance.twist.linear)
             velocity = tuple(turn_of(pose[3:]).apply(own).tolist())
         heading = _named(AUTOWARE_HEADINGS, motion.orientation_availability, "orientation")
-        detail = Detail(_finite(velocity), name, _finite(outline), heading)
+        detail = Detail(_finite(velocity), name, outline, heading)
         return Place(None, _solid(pose, size, self.section), detail)
 
 

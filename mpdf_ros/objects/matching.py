@@ -59,7 +59,7 @@ def match(seen: Sequence[tuple[int, Floats]], earlier: Matched) -> Matched:
             others = every.take(firsts, 1)
             merits = affinities(views[0], others[0], OTHER_LABEL)
             for image in range(1, len(views)):
-                np.maximum(merits, affinities(views[image], others[image], OTHER_LABEL), merits)
+                merits = np.maximum(merits, affinities(views[image], others[image], OTHER_LABEL))
             merits[merits < LEAST_AFFINITY] = 0
             pairs = zip(*map(np.ndarray.tolist, linear_sum_assignment(merits, True)), strict=True)
             places = {row: place for row, place in pairs if merits.item(row, place)}

@@ -46,7 +46,7 @@ class DetectionReader:
         solid_frame = next(filter(None, frames), "")
         if kind.has_boxes and kind.header_is_the_solids:
             frame, solid_frame = "", frame
-        has_solids = any(solids) or not kind.has_boxes
+        has_solids = any(solids) or not kind.has_boxes or kind.header_is_the_solids
         return Detections(
             self._key,
             stamp_ns,

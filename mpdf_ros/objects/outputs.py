@@ -17,6 +17,11 @@ OPTIONAL = {"id", "header", "pose", "bbox3d"}
 """The fields that a user's own type may lack."""
 
 
+def can_fill(decision: FrameDecision, layout: str) -> bool:
+    """Whether a source could have filled the array. An empty one says that nothing is there."""
+    return bool(decision.heard) and (decision.has_poses or layout not in (SOLID, AUTOWARE))
+
+
 def detection_array(decision: FrameDecision, layout: str, config: Config) -> Fields:
     """The probable objects that this layout can hold: those with a box, or for 3D with a pose."""
     least = config.objects.min_confidence if config.objects else 0

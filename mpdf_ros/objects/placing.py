@@ -21,7 +21,7 @@ from mpdf_ros.kernels.boxes import (
 from mpdf_ros.objects.geometry import NEAREST_M, move_solids, touch_region, upright
 from mpdf_ros.objects.rig import Camera, Rig
 from mpdf_ros.objects.sight import Sight
-from mpdf_ros.objects.sightings import Sightings, labels_of, rows_of, views_of
+from mpdf_ros.objects.sightings import Sightings, labels_of, moved_details, rows_of, views_of
 
 OVERHANG = 1.25
 """A tracker's box may reach this far, as a share of the image, when its object leaves."""
@@ -73,19 +73,19 @@ class Detector:
                 _mend_heights(views, self.image, camera)
             if len(rig.cameras) > 1:
                 others = [number for number in range(len(views)) if number != self.image]
-                self._draw(views, others, frame, event.stamp_ns)
+                self.draw(views, others, frame, event.stamp_ns)
             details = self._pose(views, frame, event)
-        return Sightings(views, False, (self.image,), event.frame, event.stamp_ns, details or ())
+        return Sightings(views, False, (self.image,), event.frame, event.stamp_ns, details)
 
     def _place_solids(
         self, event: Detections, rows: Floats, misaligned: Sequence[int]
     ) -> Sightings | None:
         kept = touch_region(rows[:, SOLID][:, [0, 1, 0, 1]], self._region) if self._region else None
         views = views_of(rows, len(self._rig.cameras))
-        images, behind = self._draw(views, range(len(views)), event.frame, event.stamp_ns)
+        images, behind = self.draw(views, range(len(views)), event.frame, event.stamp_ns)
         details = self._pose(views, event.frame, event)
+        self.lost = details is None and (self._on_ground or not images)
         if details is None and not images:
-            self.lost = True
             return None
         if self._on_ground and _hang_overhead(views[0, self._counted[labels_of(rows)]]):
             self.trouble = (
@@ -99,7 +99,7 @@ class Detector:
             self.behind, kept = int(behind.sum()), ~behind if kept is None else kept & ~behind
         images = tuple([number for number in images if number not in misaligned])
         views = views if kept is None else views[:, kept]
-        return Sightings(views, True, images, event.frame, event.stamp_ns, details or ())
+        return Sightings(views, True, images, event.frame, event.stamp_ns, details)
 
     def _fit_to(self, camera: Camera | None, rows: Floats) -> bool:
         """Put 2D boxes in the camera's pixels. False if they are evidently in another image's."""
@@ -138,13 +138,9 @@ class Detector:
             return None
         posed = views[0, :, POSED] > 0
         views[:, posed, SOLID] = upright(move_solids(views[0, posed, SOLID], transform))
-        turn = transform[:3, :3]
-        return tuple(
-            d._replace(velocity=tuple((turn @ d.velocity).tolist())) if d.velocity else d
-            for d in event.details
-        )
+        return moved_details(event.details, transform)
 
-    def _draw(
+    def draw(
         self, views: Floats, numbers: Sequence[int], frame: str, stamp_ns: int
     ) -> tuple[tuple[int, ...], Flags | None]:
         """Project solids into these images. Gives those where it could, and what is behind all."""

@@ -45,6 +45,8 @@ class FrameDecision(Decision):
     """The objects that have a pose and no box."""
     image_frame: str = ""
     pose_frame: str = ""
+    has_poses: bool = True
+    """Whether any source that was heard gives 3D boxes."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -68,6 +68,7 @@ class Rig:
         """The least and the most that each edge of a box can be, in each image."""
         self.frame = (config.frame or (config.zone.frame if config.zone else "")).lstrip("/")
         """That of every pose. Empty until it is known."""
+        self._is_frame_given = bool(self.frame)
         self.has_image = bool(whole.camera_topics)
         """Whether there is a camera, with or without its model."""
         self.transforms = Transforms(nanoseconds(config.max_transform_age_ms))
@@ -114,9 +115,10 @@ class Rig:
 
     def note_poses(self, frame: str) -> None:
         """A detector has given poses in this frame. An optical one has no ground to match on."""
-        if not self.frame:
-            above = self.transforms.chain(frame) if "optical" in frame else ()
-            self.frame = next((name for name in above if name.endswith(BASES)), frame)
+        self.frame = self.frame or frame
+        if "optical" in self.frame and not self._is_frame_given:  # its mount may come later
+            above = self.transforms.chain(self.frame)
+            self.frame = next((name for name in above if name.endswith(BASES)), self.frame)
 
     def set_transform(self, given: StaticTransform) -> str:
         """Returns what is wrong with it, if it cannot be used."""

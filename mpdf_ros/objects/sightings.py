@@ -40,8 +40,9 @@ class Sightings:
     frame: str
     """The detector's own."""
     stamp_ns: int
-    details: tuple[Detail, ...] = ()
-    """By each row's `NUMBER`, with velocities along the axes of the poses."""
+    details: tuple[Detail, ...] | None = None
+    """Empty, or by each row's `NUMBER`, with velocities along the axes of the poses. None if its
+    source gives no 3D boxes, or they could not be moved to the frame of the poses."""
 
     @property
     def rows(self) -> Floats:
@@ -97,6 +98,15 @@ def as_drawn(rows: Floats) -> Floats:
     drawn = rows.copy()
     drawn[:, BOX] = rows[:, DRAWN] * rows[:, BOXED, None]
     return drawn
+
+
+def moved_details(details: tuple[Detail, ...], transform: Floats) -> tuple[Detail, ...]:
+    """With their velocities along the axes that a 4 by 4 transform leads to."""
+    turn = transform[:3, :3]
+    return tuple(
+        d._replace(velocity=tuple((turn @ d.velocity).tolist())) if d.velocity else d
+        for d in details
+    )
 
 
 def labels_of(rows: Floats) -> Integers:

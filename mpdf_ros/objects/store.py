@@ -23,6 +23,10 @@ class Store:
         if len(held) > KEPT:
             del held[next(iter(held))]
 
+    def gave_poses(self, channel: int) -> bool:
+        last = next(reversed(self.held[channel].values()), None)
+        return last is not None and last.details is not None
+
     def sightings(self, case: Case) -> dict[int, Sightings]:
         """Those of each channel that is heard in the zone's case."""
         seen = {}

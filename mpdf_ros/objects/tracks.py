@@ -132,14 +132,16 @@ class Tracks:
             return both
         return both._picked(np.argsort(-both.rows[:, SCORE], kind="stable")[:MOST_KEPT])
 
-    def told(self, ids: Integers, chances: Floats) -> "Tracks":
-        """With a late opinion of how probable it is that each of these was there."""
+    def told(self, stamp_ns: int, ids: Integers, chances: Floats) -> "Tracks":
+        """With a late opinion of how probable it is that each of these was there then."""
         mine, theirs = (self.ids[:, None] == ids).nonzero()
-        rows, unseen = self.rows.copy(), self.unseen.copy()
+        rows, unseen, ages_s = self.rows.copy(), self.unseen.copy(), self.ages_s.copy()
         both = np.clip((rows[mine, SCORE], chances[theirs]), 1 - SUREST, SUREST)
         rows[mine, SCORE] = expit(logit(both).sum(0))
-        unseen[mine] *= chances[theirs] < 0.5
-        return replace(self, rows=rows, unseen=unseen)
+        seen = mine[chances[theirs] >= 0.5]
+        unseen[seen] = 0
+        ages_s[seen, 0] = ages_s[seen, 0].clip(0, max(self.stamp_ns - stamp_ns, 0) / 1e9)
+        return replace(self, rows=rows, unseen=unseen, ages_s=ages_s)
 
     @property
     def _columns(self) -> tuple[Any, ...]:

@@ -10,9 +10,9 @@ from mpdf_ros.config import Config
 from mpdf_ros.config.lights import LIST
 from mpdf_ros.core.effects import Decision, Lights
 from mpdf_ros.lights.outputs import TYPE, group_array
-from mpdf_ros.objects.outputs import AUTOWARE, FLAT, SOLID, detection_array
+from mpdf_ros.objects.outputs import AUTOWARE, FLAT, LAYOUTS, SOLID, can_fill, detection_array
 from mpdf_ros.objects.results import FrameDecision
-from mpdf_ros.replay.bag_writer import BagWriter, write_bag
+from mpdf_ros.replay.bag_writer import write_bag
 from mpdf_ros.replay.bags import Bag
 
 DECISION_TOPIC = "/arbiter/decision"
@@ -34,6 +34,7 @@ def decision_bag(
     Lights take the layout of those `recorded`, so that the same Autoware can play both bags.
     """
     predicts = not (config.lights and recorded) or _has_predictions(recorded, config)
+    arrays = _object_topics(config, recorded)
     with write_bag(path, None if predicts else EARLIER) as bag:
 
         def write(decision: object) -> None:
@@ -57,8 +58,10 @@ def decision_bag(
             bag.write(DECISION_TOPIC, "mpdf_msgs/msg/Decision", decision.decided_ns, fields)
             label = {"data": decision.label}
             bag.write(LABEL_TOPIC, "std_msgs/msg/String", decision.decided_ns, label)
-            if config.objects and isinstance(decision, FrameDecision) and decision.heard:
-                _write_objects(bag, decision, config)
+            for layout, topic in arrays.items():
+                if isinstance(decision, FrameDecision) and can_fill(decision, layout):
+                    array = detection_array(decision, layout, config)
+                    bag.write(topic, layout, decision.decided_ns, array)
 
         yield write
 
@@ -69,13 +72,13 @@ def _has_predictions(bag: Bag, config: Config) -> bool:
     return all(hasattr(group, "predictions") for group in islice(groups, 1))
 
 
-def _write_objects(bag: BagWriter, decision: FrameDecision, config: Config) -> None:
-    topics = {FLAT: "/arbiter/objects_2d"}
-    if decision.pose_frame:
-        topics[SOLID] = "/arbiter/objects_3d"
-    if config.objects and config.objects.output == AUTOWARE:
+def _object_topics(config: Config, recorded: Bag | None) -> dict[str, str]:
+    """By layout. Autoware's is among them if it is the one that the node would publish."""
+    if not config.objects:
+        return {}
+    topics = {FLAT: "/arbiter/objects_2d", SOLID: "/arbiter/objects_3d"}
+    found = (recorded.find(source.topic) for source in config.sources.values() if recorded)
+    types = (topic.type_name for topic in found if topic and topic.type_name in LAYOUTS)
+    if (config.objects.output or next(types, None)) == AUTOWARE:
         topics[AUTOWARE] = "/arbiter/objects"
-    for type_name, topic in topics.items():
-        bag.write(
-            topic, type_name, decision.decided_ns, detection_array(decision, type_name, config)
-        )
+    return topics

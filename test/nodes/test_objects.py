@@ -1,5 +1,7 @@
 """The worked example of objects, on real DDS."""
 
+import math
+import time
 from dataclasses import replace
 
 import pytest
@@ -8,11 +10,15 @@ from std_msgs.msg import Header
 
 from mpdf_msgs.msg import Decision, FusedObjects
 from mpdf_msgs.srv import LoadConfig
+from mpdf_ros import decide_recording
 from mpdf_ros.nodes.discovery import import_type
 from mpdf_ros.nodes.stamps import to_ns
+from mpdf_ros.objects.outputs import AUTOWARE
+from support.bags import rigs
 from support.paths import ROOT
 from support.ros import interfaces
-from support.ros.detectors import Detectors
+from support.ros.detectors import Detectors, ros_message
+from support.ros.graphs import wait_until
 from support.street import CAMERA, CAR, MOUNTS, PERSON, Thing, detections
 
 TOPICS = {
@@ -153,3 +159,61 @@ def test_an_output_type_that_cannot_hold_objects_is_refused(graph):
     arbiter = start(graph, **{"objects.output": "vision_msgs/msg/Classification"})
     assert arbiter.wait() == 2
     assert "objects.output: vision_msgs/msg/Classification needs the fields" in arbiter.output
+
+
+def test_autowares_objects_in_and_out_on_a_driving_robot_with_two_cameras(graph):
+    interfaces.use("autoware_perception_msgs")
+    arrays = graph.listen(import_type(AUTOWARE), "/arbiter/objects")
+    fused = graph.listen(FusedObjects, "/arbiter/fused_objects")
+    settings = {
+        "labels": ["car", "person"],
+        "objects.frame": "odom",
+        "objects.camera_info": "/front/camera_info",
+        "sources.lidar.topic": "/lidar",
+        "sources.lidar.label_map.pedestrian": "person",
+        "sources.front.topic": "/front/boxes",
+        "sources.rear.topic": "/rear/boxes",
+        "sources.rear.camera_info": "/rear/camera_info",
+        "node.journal": graph.folder / "journal",
+    }
+    arbiter, publishers = graph.start("arbiter", settings), {}
+    things = [PERSON_AHEAD, Thing(CAR, -12.0, 0.0)]
+    objects = [
+        rigs.autoware_object(things[0], outline=((0.25, 0.25), (0.0, -0.25), (-0.25, 0.0))),
+        rigs.autoware_object(things[1], speed=3.0),
+    ]
+    always = [*rigs.rig("front", "rear"), rigs.autoware("/lidar", 0, objects)]
+    always += [rigs.camera(name, 0, things) for name in ("front", "rear")]
+    turned_left = rigs.Drive(100, math.pi / 2).transform(1000)
+
+    def repeat_until(messages, condition):
+        def send():
+            now = graph.node.get_clock().now().to_msg()
+            for _, topic, kind, fields in messages:
+                sent = ros_message(kind, fields)
+                for part in getattr(sent, "transforms", [sent]):
+                    part.header.stamp = now
+                if topic not in publishers:
+                    publishers[topic] = graph.publisher(type(sent), topic)
+                publishers[topic].publish(sent)
+            time.sleep(0.1)
+            return condition()
+
+        wait_until(send, condition.__name__)
+
+    def all_are_fused():
+        seen = {tuple(sorted(o.seen_by)) for m in fused[-1:] for o in m.objects if len(o.position)}
+        return seen == {("front", "lidar"), ("lidar", "rear")} and arrays and arrays[-1].objects[1:]
+
+    repeat_until([turned_left, *always], all_are_fused)
+    car, person = sorted(arrays[-1].objects, key=lambda found: found.classification[0].label)
+    at = car.kinematics.pose_with_covariance.pose.position
+    assert (arrays[-1].header.frame_id, at.x, at.y) == ("odom", *map(pytest.approx, (100, -12)))
+    assert car.kinematics.twist_with_covariance.twist.linear.x == pytest.approx(3)
+    assert (person.classification[0].label, len(person.shape.footprint.points)) == (7, 3)
+
+    repeat_until(always, lambda: "the transform of 'base_link' on /tf is stale" in arbiter.output)
+    assert arbiter.stop() == 0
+    assert all(array.objects for array in arrays)  # silent, and not empty, without a transform
+    again = [o for d in decide_recording(graph.folder / "journal") for o in d.objects if o.velocity]
+    assert again[-1].velocity == pytest.approx((0, 3, 0), abs=1e-6)

@@ -9,6 +9,7 @@ from mpdf_ros.adapters.stamps import LEAST_DELAY_MS, UNSET
 from mpdf_ros.core.timeline import SKEW_NS
 from mpdf_ros.escaping import printable
 from mpdf_ros.replay.bags import Bag
+from mpdf_ros.replay.starter.objects import Setup
 from mpdf_ros.replay.starter.rangers import Ranger
 from mpdf_ros.replay.starter.roles import Roles, words
 from mpdf_ros.replay.starter.survey import Survey
@@ -21,6 +22,7 @@ _GENERIC_WORDS = {
     *("opinion", "opinions", "classification", "class", "label", "result", "results"),
     *("detections", "detection", "output", "out", "range", "data"),
 }
+_PRESET_WORDS = re.compile(r"/perception/object_recognition(?=/)|(?<=\w)/objects$")
 _READ_AS_ANOTHER_TYPE = {"true", "false", "null", "yes", "no", "on", "off", "y", "n", "nan", "inf"}
 
 TEMPLATE = """\
@@ -44,13 +46,19 @@ class Draft:
         self._bag = bag
         self._roles = roles
         self._rangers = rangers
+        self._setup = Setup(bag, roles) if roles.objects else None
         self._sources: list[tuple[Survey, Ranger | None]] = []
         for survey in roles.sources:
             found = self._rangers_of(survey)
             self._sources += [(survey, ranger) for ranger in found if ranger.surveys[0] is survey]
             self._sources += [] if found else [(survey, None)]
         topics = [[s.name for s in (r.surveys if r else [first])] for first, r in self._sources]
-        self._names = _source_names([_common(names) for names in topics])
+        self._names = _source_names(
+            [
+                _PRESET_WORDS.sub("", s.name) if s.preset else _common(names)
+                for (s, _), names in zip(self._sources, topics, strict=True)
+            ]
+        )
         self.names = {
             topic: name for name, names in zip(self._names, topics, strict=True) for topic in names
         }
@@ -65,8 +73,8 @@ class Draft:
 
     def _mount_topics(self) -> Iterator[str]:
         """Those that the config reads for how the sensors are mounted."""
-        if self._roles.objects:
-            yield from ("/tf_static", self._camera_info())
+        if self._setup:
+            yield from (*self._setup.transforms.values(), *self._setup.cameras.values())
         for scan in (ranger.scan for _, ranger in self._sources if ranger):
             yield scan.get("camera_info", "")
             yield scan.get("tf_static", "/tf_static") if "frame" in scan else ""
@@ -88,8 +96,11 @@ class Draft:
         roles = self._roles
         yield "# The possible answers: every class that the topics below name."
         yield f"labels: {listed(roles.labels)}"
-        if roles.objects:
-            yield from self._objects()
+        if self._setup:
+            yield "# Each detected object is a question of its own."
+            yield "objects:"
+            for key, value, comment in self._setup.section():
+                yield f"  {key}: {scalar(value) if isinstance(value, str) else 'true'}  # {comment}"
         else:
             yield "# The answer that is safe to act on when wrong. It is also the fallback."
             near = roles.safe_label
@@ -119,18 +130,6 @@ class Draft:
         yield "# abstention:"
         yield "#   max_error: 0.05  # abstain as often as it takes to keep errors this rare"
 
-    def _camera_info(self) -> str:
-        cameras = [t.name for t in self._bag.topics.values() if t.type_name.endswith("/CameraInfo")]
-        flat = [s.name for s in self._roles.sources if "3D" not in s.topic.type_name]
-        detector_words = {word for name in flat for word in words(name)}
-        return max(cameras, key=lambda n: len(detector_words & set(words(n))), default="")
-
-    def _objects(self) -> Iterator[str]:
-        nearest = self._camera_info()
-        yield "# Each detected object is a question of its own."
-        yield "objects:"
-        yield f"  camera_info: {scalar(nearest)}  # of the image that the 2D boxes are in"
-
     def _rangers_of(self, survey: Survey) -> list[Ranger]:
         return [ranger for ranger in self._rangers if survey in ranger.surveys]
 
@@ -144,11 +143,16 @@ class Draft:
             yield from [f"parts: {listed(ranger.parts)}  # by frame_id"] * all(ranger.parts)
         if any(self._by_receipt(member) and member.stamped for member in ring):
             yield "stamp: receive"
+        if (setup := self._setup) and setup.cameras.get(survey.name) not in (
+            None,
+            setup.main_camera,
+        ):
+            yield f"camera_info: {scalar(setup.cameras[survey.name])}  # its boxes are in this one"
         if survey.class_field:
             yield f"field: {survey.class_field}"
         if survey.score_field:
             yield f"score_field: {survey.score_field}"
-        if survey.scale != "probability":
+        if survey.scale != "probability" and not survey.preset:
             yield f"score: {survey.scale}  # judged by the range of its scores"
         meanings = {name: roles.label_of(name) or "ignore" for name in survey.classes}
         if renamed := {name: label for name, label in meanings.items() if name != label}:

@@ -18,6 +18,8 @@ SLOW_WORDS = ("slow", "caution", "warning")
 _VAGUE_CLASSES = {"unknown", "none", "other", "ok", "error"}
 TRUTH_WORDS = {"truth", "groundtruth", "gt", "outcome", "outcomes", "annotation", "annotations"}
 _REFINED_WORDS = {"refine", "refined", "refinement", "refinements"}
+_MERGED = re.compile(r"object_recognition/(detection|tracking)/objects$|merge[dr]")
+"""Where Autoware publishes what it has made of its detectors."""
 
 
 @dataclass
@@ -69,6 +71,10 @@ def assign_roles(surveys: list[Survey], outcomes: str | None, refined: str | Non
     if refined and not refinements:
         raise InputError(f"--refined {refined}: no topic with opinions matches it")
     rest = [survey for survey in rest if survey not in refinements]
+    merged = [survey for survey in rest if survey.preset and _MERGED.search(survey.name)]
+    if any(survey.kind == "detections" and survey not in merged for survey in rest):
+        rest = [survey for survey in rest if survey not in merged]
+        roles.left_out |= {s.name: "a merger's output, which repeats the sources" for s in merged}
     _choose_question(roles, rest, _choose_truth(truths, outcomes))
     _pair(roles, refinements)
     for survey in truths:
@@ -117,6 +123,11 @@ def _vocabulary(surveys: list[Survey]) -> set[str]:
     return {name.casefold() for survey in surveys for name in survey.classes}
 
 
+def _known(surveys: list[Survey]) -> set[str]:
+    """With the classes that their types define, whether or not the bag has them."""
+    return _vocabulary(surveys).union(*(s.preset.section.classes for s in surveys if s.preset))
+
+
 def _groups(surveys: list[Survey]) -> list[list[Survey]]:
     """Topics that share classes are about the same question, unless the classes are vague."""
     groups: list[list[Survey]] = []
@@ -124,7 +135,7 @@ def _groups(surveys: list[Survey]) -> list[list[Survey]]:
         joined = [
             group
             for group in groups
-            if (_vocabulary(group) & _vocabulary([survey])) - _VAGUE_CLASSES
+            if (_known(group) & _known([survey])) - _VAGUE_CLASSES
             and (group[0].kind == "detections") == (survey.kind == "detections")
         ]
         groups = [group for group in groups if group not in joined]
@@ -199,6 +210,8 @@ def _why_not(survey: Survey) -> str:
         return "distances, which answer another question; give it a 'threshold' to use them"
     if survey.kind not in NAMING:
         return "a number; give it a 'threshold'"
+    if survey.kind == "detections" and not survey.classes:
+        return "it detects nothing in this bag; if it is a source, add it"
     if not _names_labels(survey):
         return "does not look like labels"
     some = ", ".join(name for name, _ in survey.classes.most_common(5))

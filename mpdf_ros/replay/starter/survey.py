@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mpdf_ros.adapters.classes import ROUNDING
+from mpdf_ros.adapters.classes import ROUNDING, ClassMap
 from mpdf_ros.adapters.detections import hypotheses
 from mpdf_ros.adapters.mounts import frame_of
 from mpdf_ros.adapters.paths import as_text
@@ -18,8 +18,10 @@ from mpdf_ros.adapters.section import kind_of
 from mpdf_ros.adapters.stamps import clock_fault, header_stamp_ns
 from mpdf_ros.config.inputs import MAX_PARTS, TOO_LARGE
 from mpdf_ros.config.lights import LIST
+from mpdf_ros.config.objects import SeeingConfig
 from mpdf_ros.config.schema import MAX_LABELS
 from mpdf_ros.errors import InputError
+from mpdf_ros.objects.kinds import Kind, has_preset, kind_for
 from mpdf_ros.replay.bags import MAX_UNDECODED, Bag, Message, Topic
 
 NAMING = ("classification", "detections", "class")
@@ -42,6 +44,9 @@ class Survey:
     kind: str
     class_field: str = ""
     score_field: str = ""
+    preset: Kind | None = None
+    frame: str = ""
+    """That of its first message that names one."""
     classes: Counter[str] = field(default_factory=Counter)
     faults: Counter[str | None] = field(default_factory=Counter)
     max_range: float = math.inf
@@ -55,6 +60,15 @@ class Survey:
     @property
     def name(self) -> str:
         return self.topic.name
+
+    @property
+    def has_boxes(self) -> bool:
+        """Of a detector: whether it speaks of an image."""
+        return self.preset.has_boxes if self.preset else "3D" not in self.topic.type_name
+
+    @property
+    def has_poses(self) -> bool:
+        return not self.has_boxes or bool(self.preset and self.preset.header_is_the_solids)
 
     @property
     def rate_hz(self) -> float:
@@ -88,6 +102,7 @@ class Survey:
 
     def add(self, message: Message) -> None:
         content = message.content
+        self.frame = self.frame or frame_of(content)
         self._received.append(message.received_ns / 1e9)
         if (stamp_ns := header_stamp_ns(content)) is not None:
             self.faults[clock_fault(stamp_ns, message.received_ns)] += 1
@@ -110,6 +125,10 @@ class Survey:
         if self.kind == "class":
             score = getattr(content, self.score_field) if self.score_field else None
             return [(getattr(content, self.class_field or "data"), score)]
+        if preset := self.preset:
+            names, classes = dict(enumerate(preset.section.classes)), ClassMap(preset.section, ())
+            said = (preset.hypotheses(found, classes) for found in preset.objects(content))
+            return [(names.get(name, name), score) for pairs in said for name, score in pairs]
         holders = getattr(content, "detections", [content])
         return [pair for holder in holders for pair in zip(*hypotheses(holder), strict=True)]
 
@@ -173,7 +192,9 @@ def _is_our_output(bag: Bag, topic: Topic) -> bool:
 def _try(bag: Bag, topic: Topic) -> Survey | None:
     fields = bag.fields(topic)
     survey = None
-    if kind := LIGHTS if LIST in fields else kind_of(topic.type_name, fields):
+    if has_preset(topic.type_name):
+        survey = Survey(topic, "detections", preset=kind_for(SeeingConfig(), topic.type_name))
+    elif kind := LIGHTS if LIST in fields else kind_of(topic.type_name, fields):
         survey = Survey(topic, kind)
     elif class_field := next((name for name in CLASS_FIELDS if name in fields), None):
         score_field = next((name for name in SCORE_FIELDS if name in fields), "")
