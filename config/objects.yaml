@@ -17,11 +17,11 @@
 
     sources:
       camera:
-        topic: camera/detections          # vision_msgs/Detection2DArray, or yolo_msgs
+        topic: camera/detections          # vision_msgs/Detection2DArray, yolo_msgs, a ZED or an OAK
         label_map: {car: vehicle, truck: vehicle, bus: vehicle}
         other: ignore
       lidar:
-        topic: lidar/detections           # vision_msgs/Detection3DArray
+        topic: lidar/detections           # vision_msgs/Detection3DArray, or Autoware's DetectedObjects
         label_map: {car: vehicle, pedestrian: person}
         view: {max_range_m: 40}           # further off, its silence says nothing
       large_model:                        # no topic: it runs only on frames with a contested object

@@ -75,6 +75,7 @@ class Detector:
                 others = [number for number in range(len(views)) if number != self.image]
                 self.draw(views, others, frame, event.stamp_ns)
             details = self._pose(views, frame, event)
+            self.lost |= self._on_ground and details is None and camera is None
         return Sightings(views, False, (self.image,), event.frame, event.stamp_ns, details)
 
     def _place_solids(

@@ -22,6 +22,7 @@ from support.bags.rigs import (
     mpdf,
     oak,
     rig,
+    zed,
 )
 from support.street import CAR, PERSON, Thing, tf_message
 
@@ -141,10 +142,15 @@ def test_an_id_outlasts_an_occlusion_in_which_the_robot_turns(tmp_path, sensor, 
     assert (replay.objects(1500)[0]["id"] == replay.objects(500)[0]["id"]) == is_kept
 
 
-@pytest.mark.parametrize("settings", [FRONT, LIDAR, FRONT | LIDAR], ids=["2d", "3d", "both"])
+@pytest.mark.parametrize(
+    "settings",
+    [FRONT, LIDAR, FRONT | LIDAR, {"sources.zed.topic": "/zed/objects"}],
+    ids=["2d", "3d", "both", "stereo"],
+)
 def test_a_zone_is_not_clear_while_its_transform_is_missing_or_stale(tmp_path, settings):
     times, robot = range(0, 4000, 100), Drive(1)
     messages = cameras(times, [], ["front"]) + [autoware("/lidar", ms, []) for ms in times]
+    messages += [zed(ms, []) for ms in times]
     messages += [m for m in robot.odometry(4000) if 300 < m[0] < 1000 or m[0] > 3000]
     replay = Replay(tmp_path, rig("front") + messages, settings | zone(6, 10, "odom"))
     labels = [replay.at(ms)["label"] for ms in (100, 900, 1500, 2500, 3500)]
