@@ -2,6 +2,8 @@
 
 It answers each message at once. A light's lamps are merged shape by shape, by priority and then by
 confidence. "Must match" gives unknown unless both sources have the same colours and shapes.
+Autoware's unknown keeps the shapes, and its planner lets a lane go for an arrow of any colour. Here
+it is a stop, which favours Autoware.
 """
 
 from support.bags.lights import EXTERNAL, UNKNOWN
@@ -10,18 +12,18 @@ EXTERNAL_NS, PERCEPTION_NS = 5 * 10**9, 10**9
 MODES = "roadside first", "camera first", "highest confidence", "must match"
 
 
-def arbitrate(messages, mode):
-    """Each output's time, and its lamps by id."""
+def arbitrate(messages, mode, external_ns=EXTERNAL_NS):
+    """Each output's time, and its lamps by id. `external_ns` is both of the unit's tolerances."""
     camera, camera_ns, roadside = {}, 0, {}
     for message in messages:
         if message.topic != EXTERNAL:
             camera, camera_ns = message.lights, message.stamp_ns
             now_ns = camera_ns
-        elif abs((now_ns := message.received_ns) - message.stamp_ns) > EXTERNAL_NS:
+        elif abs((now_ns := message.received_ns) - message.stamp_ns) > external_ns:
             continue
         else:
             roadside |= {key: (message.stamp_ns, said) for key, said in message.lights.items()}
-        roadside = {k: held for k, held in roadside.items() if abs(now_ns - held[0]) <= EXTERNAL_NS}
+        roadside = {k: held for k, held in roadside.items() if abs(now_ns - held[0]) <= external_ns}
         newest_ns = max((stamp_ns for stamp_ns, _ in roadside.values()), default=0)
         seen = camera if newest_ns - camera_ns <= PERCEPTION_NS else {}
         told = {key: said for key, (_, said) in roadside.items()}

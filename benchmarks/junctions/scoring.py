@@ -8,6 +8,7 @@ import numpy as np
 from benchmarks.junctions.autoware import MODES, arbitrate
 from benchmarks.junctions.world import SETS, STEP_NS, STEPS_PER_S, Faults, drive
 from mpdf_ros.config import load_config
+from mpdf_ros.config.section import nanoseconds
 from mpdf_ros.core.effects import Lights
 from mpdf_ros.policy import load_policy
 from mpdf_ros.replay.recording import Recording
@@ -23,8 +24,10 @@ WORLDS = {
     "stale": Faults(stale=True),
     "all three": Faults(**ALL),
     "all three, roadside at 1 Hz": Faults(**ALL, roadside_hz=1),
+    "all three, glare as sure as ever": Faults(**ALL, sure_glare=True),
 }
-OURS = "mpdf"
+OURS, TUNED = "mpdf", "must match, tuned"
+"""Tuned, it holds the unit's word for as long as our config does, and not for 5 s."""
 NEWS_STEPS = 20
 """A change takes up to 190 ms to reach any arbiter. Until then a green is late, not false."""
 
@@ -52,7 +55,10 @@ def measure(targets):
 
 def score(seed, faults):
     truth, messages = drive(seed, faults, LIGHTS, SECONDS)
-    outputs = {mode: arbitrate(messages, mode) for mode in MODES} | {OURS: _ours(messages)}
+    config, ours = _ours(messages)
+    outputs = {mode: arbitrate(messages, mode) for mode in MODES}
+    held_ns = nanoseconds(config.sources["external"].max_age_ms)
+    outputs |= {TUNED: arbitrate(messages, "must match", held_ns), OURS: ours}
     return {way: _errors(list(output), truth, messages) for way, output in outputs.items()}
 
 
@@ -61,10 +67,13 @@ def _ours(messages):
         bag, path = Path(folder) / "bag", Path(folder) / "config.yaml"
         write_lights(bag, [(m.received_ns, m.topic, array(m.stamp_ns, m.lights)) for m in messages])
         mpdf("init", bag, "--out", path)
-        runs = Recording(bag, warn=lambda _: None).runs(load_config(path), load_policy())
-        for lights in play(runs, False, lambda _: None):
-            if isinstance(lights, Lights):
-                yield lights.decided_ns, {int(s.subject): s.lamps for s in lights.shown}
+        config = load_config(path)
+        runs = Recording(bag, warn=lambda _: None).runs(config, load_policy())
+        return config, [
+            (lights.decided_ns, {int(s.subject): s.lamps for s in lights.shown})
+            for lights in play(runs, False, lambda _: None)
+            if isinstance(lights, Lights)
+        ]
 
 
 def _lanes(lamps):

@@ -1,9 +1,10 @@
 """Traffic lights, a camera and a roadside unit. Their faults are independent, and so overlap.
 
 The camera has glare in spells of about 4 s, for a fifth of the time: it is blind, or sees one lamp
-whatever is lit, or stutters between the two. At other times 4% of its frames flicker, to unknown
-or to a wrong lamp. The unit is stale in spells of about 6 s, for a fifth of the time: it falls
-silent, repeats its last message, or repeats its last state under new stamps.
+whatever is lit, or stutters between the two. It is then 50 to 100% confident, and otherwise 85 to
+100%; with `sure_glare` its confidence gives nothing away. At other times 4% of its frames flicker,
+to unknown or to a wrong lamp. The unit is stale in spells of about 6 s, for a fifth of the time: it
+falls silent, repeats its last message, or repeats its last state under new stamps.
 """
 
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ class Faults:
     flicker: bool = False
     stale: bool = False
     roadside_hz: int = 10
+    sure_glare: bool = False
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,8 @@ def _camera(rng, truth, faults):
             said = SETS[shown], rng.uniform(0.85, 1)
             if began >= 0:
                 is_blind = kind == 0 or (kind == 1 and rng.random() < 0.5)
-                seen = (GREEN, AMBER, RED)[phantom], sure + rng.uniform(-0.05, 0.05)
+                sure += rng.uniform(-0.05, 0.05)
+                seen = (GREEN, AMBER, RED)[phantom], said[1] if faults.sure_glare else sure
                 said = (UNKNOWN, 0.0) if is_blind else seen
             elif faults.flicker and rng.random() < 0.04:
                 wrong = SETS[(shown + rng.integers(1, 4)) % 4], rng.uniform(0.4, 0.9)

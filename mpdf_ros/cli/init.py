@@ -61,10 +61,16 @@ def init(
     if lights and not signals:
         raise InputError(f"--lights: {path} has no TrafficLightGroupArray that can be read")
     if lights is None:
-        lights = len(light_roles(signals, None).sources) > bool(others)
+        lights = len(light_roles(signals, None).sources) > 1 if others else bool(signals)
     rangers, unfit = find_rangers(bag, [s for s in others if s.kind in DISTANCES and not lights])
     if lights:
         roles = light_roles(signals, outcomes)
+        if not roles.sources:
+            raise InputError(
+                f"{path}: its traffic lights are only an arbiter's output or the truth; record the "
+                "inputs too, which Autoware calls internal/traffic_signals and "
+                "external/traffic_signals"
+            )
         unfit = {s.name: "not about traffic lights; --no-lights looks at it" for s in others}
     else:
         roles = assign_roles([s for s in others if s.name not in unfit], outcomes, refined)

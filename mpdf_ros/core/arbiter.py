@@ -249,8 +249,6 @@ class Arbiter:
             for request in self.agents.refinements.receive(source, stamp_ns, _look(said), now_ns):
                 if request.look:
                     self.agents.refinements.note_use(source, now_ns <= request.until_ns)
-        if not said:
-            docket.subjects.note_nothing(source, now_ns)
         vetoes, known = [], docket.subjects.by_key
         for key, probabilities in said.items():
             if (subject := known.get(key) or docket.subject(key, now_ns)) is None:
@@ -267,6 +265,8 @@ class Arbiter:
                 vetoes.append((subject, label))
             elif on_clock and probabilities is not None:
                 self.guard.lift_veto(subject, source, stamp_ns)
+        if known.keys().isdisjoint(said):
+            docket.subjects.note_nothing(source, now_ns)
         if vetoes:
             effects += docket.veto(source, vetoes, stamp_ns, now_ns)
         if self.config.lights and on_clock and isinstance(event, events.Opinions):

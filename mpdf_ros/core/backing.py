@@ -3,6 +3,7 @@
 A camera in glare can see a green that is not there, and a roadside unit can repeat one that is
 over. The vote cannot tell, so where it says go, the first of these that applies decides:
 
+    cameras say go and a unit stop, or reversed stop, however many: those of a kind fail together
     two sources back it                         go, and earn time for one alone
     one does, and another says stop             go only through a brief, unsure flicker
     a camera does, and only the unit is away    go on, if the two began it
@@ -74,6 +75,10 @@ class Backing:
     spare_ns: int = 0
     """How much longer one source may carry it alone."""
 
+    def start_again(self, now_ns: int) -> None:
+        """What the sources agreed on so far was something else."""
+        self.since_ns, self.spare_ns = now_ns, 0
+
 
 class Backers:
     def __init__(self, config: Config) -> None:
@@ -90,7 +95,8 @@ class Backers:
         witnesses = backing.witnesses
         sure = [source for source, said in heard.items() if witnesses[source].hear(said, now_ns)]
         if heard and label != backing.label:
-            backing.label, backing.since_ns, backing.spare_ns, passed_ns = label, now_ns, 0, 0
+            backing.label, passed_ns = label, 0
+            backing.start_again(now_ns)
         against = [source for source, said in heard.items() if said.label > label]
         for source, said in heard.items():
             # At each change one source is the first, and that is no contradiction.
@@ -100,7 +106,13 @@ class Backers:
         if label >= STOP or not backers:
             backing.spare_ns -= passed_ns
             return label >= STOP
+        # Amber is what comes next, so it is never taken for a flicker.
+        objectors = [other for other in against if other in sure or heard[other].label == STOP]
         if len(backers) > 1:
+            kinds = {source in self._roadside for source in backers}
+            if any((other in self._roadside) not in kinds for other in objectors):
+                backing.spare_ns = 0
+                return False
             earned_ns = max(backing.spare_ns, 0) + round(EARNED * passed_ns)
             backing.spare_ns = min(earned_ns, self._alone_ns)
             for source in backers:
@@ -108,8 +120,7 @@ class Backers:
             return True
         (source,) = backers
         is_firm = not against and heard[source].confidence >= SURE - ROUNDING
-        # Amber is what comes next, so it is never taken for a flicker.
-        if any(other in sure or heard[other].label == STOP for other in against):
+        if objectors:
             backing.spare_ns = 0
         elif not is_firm or heard[source].age_ns > FLICKER_NS:
             backing.spare_ns = min(backing.spare_ns, FLICKER_NS) - passed_ns

@@ -74,6 +74,8 @@ class Issuer:
         if self._backers.allow(backing, said, label, now_ns) or verdict.status == "operator":
             return verdict
         reason = f"alone: {verdict.label} lacks a second source that is sure of it"
+        if against := [self._names[source] for source in said if said[source].label > label]:
+            reason = f"disputed: {verdict.label} is contradicted by {', '.join(against)}"
         return verdict._replace(
             status="abstained", reason=reason, label=self._guard.config.fallback
         )

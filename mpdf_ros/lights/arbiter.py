@@ -1,13 +1,13 @@
 """The arbiter of lights: the core's, and after its decisions the lamps of every light."""
 
 from mpdf_ros.config import Config
-from mpdf_ros.config.lights import RED
+from mpdf_ros.config.lights import ARROW, RED
 from mpdf_ros.core import events
 from mpdf_ros.core.arbiter import Arbiter
 from mpdf_ros.core.docket import Settled
 from mpdf_ros.core.effects import Decision, Effect, Lights, Shown
 from mpdf_ros.core.views import Policy
-from mpdf_ros.lights.lamps import choose, meaning
+from mpdf_ros.lights.lamps import FALLBACK, choose, meaning
 
 MOST_MESSAGES = 1024
 """Of each source, whose lamps are kept."""
@@ -55,12 +55,28 @@ class LightArbiter(Arbiter):
         return Lights(stamp_ns, decisions[-1].decided_ns, tuple(self._shown.values()))
 
     def _of(self, decision: Decision, stamps: tuple[int, ...]) -> Shown:
-        key, reported = decision.subject, []
+        key, reported = decision.subject, {}
         for (name, reports), stamp_ns in zip(self._reports.items(), stamps, strict=False):
             if name in decision.heard and (light := reports.get(stamp_ns, {}).get(key)):
-                reported.append(light)
-        lamps = choose(decision.label or RED, [light.lamps for light in reported])
+                reported[name] = light
+        lamps = choose(decision.label or RED, [light.lamps for light in reported.values()])
+        if decision.label == ARROW and not self._are_backed(key, lamps, reported):
+            subject = self._docket.subjects.by_key.get(key)
+            if subject and subject.backing:
+                subject.backing.start_again(decision.decided_ns)
+            lamps = FALLBACK if meaning(lamps).ways else lamps
         label = meaning(lamps).label
         confidence = decision.probabilities[self.config.labels.index(label)] if label else 0.0
-        predictions = tuple([state for light in reported for state in light.predictions])
+        predictions = tuple([state for light in reported.values() for state in light.predictions])
         return Shown(key, lamps, confidence, predictions)
+
+    def _are_backed(self, key: str, lamps: events.Lamps, reported: dict[str, events.Light]) -> bool:
+        """The vote knows only `arrow`. Sources that differ on the lanes have not agreed, and two
+        that agreed on one lane do not vouch for a camera that then sees another."""
+        assert self.config.lights
+        ways, shown = meaning(lamps).ways, self._shown.get(key)
+        before = meaning(shown.lamps).ways if shown else None
+        if not (ways and before) or ways <= before:
+            return bool(ways)
+        backers = [name for name, light in reported.items() if ways <= meaning(light.lamps).ways]
+        return len(backers) > 1 or backers[0] in self.config.lights.roadside

@@ -8,6 +8,7 @@ from mpdf_ros.adapters.layouts import EARLIER
 from mpdf_ros.config import load_config
 from mpdf_ros.core.driving import drive
 from mpdf_ros.core.effects import Decision, Lights
+from mpdf_ros.core.subject import MOST_SUBJECTS
 from mpdf_ros.errors import InputError
 from mpdf_ros.lights.outputs import TYPE
 from mpdf_ros.objects import make_arbiter
@@ -24,6 +25,7 @@ from support.bags.lights import (
     INTERNAL,
     LEFT,
     RED,
+    RIGHT,
     START_NS,
     UNKNOWN,
     array,
@@ -36,6 +38,7 @@ from support.paths import ROOT
 
 CONFIG = ROOT / "config" / "autoware_lights.yaml"
 MS = 10**6
+NARROW = "/narrow"
 
 
 def said(topic, *phases):
@@ -49,10 +52,12 @@ def said(topic, *phases):
 
 @pytest.fixture
 def junction(tmp_path):
-    def play(camera, roadside, settings=None):
+    def play(camera, roadside, settings=None, narrow=()):
         """A function that gives the sets which went out between two times."""
-        bag = write_lights(tmp_path / "bag", [*said(INTERNAL, *camera), *said(EXTERNAL, *roadside)])
-        config = load_config(CONFIG, settings or {})
+        messages = [*said(INTERNAL, *camera), *said(EXTERNAL, *roadside), *said(NARROW, *narrow)]
+        bag = write_lights(tmp_path / "bag", messages)
+        third = {"sources.narrow": {"topic": NARROW, "max_age_ms": 300}} if narrow else {}
+        config = load_config(CONFIG, third | (settings or {}))
         happenings = drive(make_arbiter(config, load_policy()), bag_events(bag, config))
         out = [h for h in happenings if isinstance(h, Lights)]
         return lambda start_s, end_s: {
@@ -126,6 +131,36 @@ def test_in_the_end_one_source_is_enough_unless_it_was_contradicted(junction, se
     assert (between(1.1, 1.9), between(3.1, 4)) == ({UNKNOWN}, {at_last})
 
 
+def test_two_cameras_in_the_same_glare_do_not_outvote_the_unit(junction):
+    glare = (1, RED), (3, GREEN)
+    assert junction(glare, [(4, RED, 0.9)], narrow=glare)(0, 4) == {RED}
+
+
+def test_a_camera_and_the_unit_outvote_another_camera(junction):
+    assert junction([(3, GREEN)], [(3, GREEN)], narrow=[(3, RED, 0.9)])(0.2, 3) == {GREEN}
+
+
+def test_two_cameras_need_no_unit(junction):
+    phases = (1, RED), (2, GREEN)
+    assert junction(phases, [(0.5, RED)], narrow=phases)(1.1, 3) == {GREEN}
+
+
+def test_arrows_for_different_lanes_are_no_agreement_to_carry_on(junction):
+    assert junction([(6, LEFT)], [(3, RIGHT)])(0, 6) == {UNKNOWN}
+
+
+def test_an_agreed_arrow_does_not_vouch_for_a_camera_that_sees_another(junction):
+    between = junction([(4, LEFT), (2, RIGHT)], [(2, LEFT)])
+    assert (between(0.1, 4), between(4, 6)) == ({LEFT}, {UNKNOWN})
+
+
+def test_a_second_arrow_that_both_see_follows_without_a_stop(junction):
+    both = (*LEFT, RIGHT[1])
+    phases = (1, LEFT), (1, both)
+    between = junction(phases, phases)
+    assert (between(0.1, 2), between(1.1, 2)) == ({LEFT, both}, {both})
+
+
 def test_a_light_that_nobody_names_is_unknown_and_then_left_out(junction):
     between = junction([(1, GREEN), (5, None), (0.1, RED)], [(1, GREEN)])
     assert (between(1.4, 3.8), between(4.3, 6)) == ({UNKNOWN}, {None})
@@ -163,6 +198,28 @@ def test_init_and_replay_turn_an_autoware_bag_into_one_for_its_planner(tmp_path,
         ("7", "arrow"),
         (str(2**40), "red"),
     }
+
+
+def test_init_times_a_unit_whose_clock_is_ahead_by_receipt(tmp_path):
+    ahead = [
+        (at_ns, topic, {**fields, "stamp": fields["stamp"] + 500 * MS})
+        for at_ns, topic, fields in said(EXTERNAL, (1, RED))
+    ]
+    out = replayed(tmp_path, [*said(INTERNAL, (1, UNKNOWN)), *ahead])
+    assert lamps_in(out[-1]) == {7: RED}
+
+
+def test_init_says_what_to_record_if_the_bag_has_only_outputs(tmp_path):
+    topics = INTERNAL.replace("internal", "judged"), INTERNAL.replace("internal/", "")
+    with pytest.raises(InputError, match="record the inputs too"):
+        replayed(tmp_path, [message for topic in topics for message in said(topic, (1, RED))])
+
+
+def test_a_source_whose_lights_find_no_room_is_not_called_dead(tmp_path):
+    crowd = dict.fromkeys(range(100, 100 + MOST_SUBJECTS), (RED,))
+    full = [(START_NS + i * 10**8, EXTERNAL, array(START_NS + i * 10**8, crowd)) for i in range(6)]
+    bag = write_lights(tmp_path / "bag", [*full, *said(INTERNAL, (0.6, RED))])
+    assert "dead" not in mpdf("replay", bag, "--config", CONFIG).output
 
 
 def test_predictions_are_passed_on(tmp_path):
@@ -203,15 +260,22 @@ def test_a_bad_lamp_blinds_only_its_own_light(tmp_path):
     assert lamps_in(replayed(tmp_path, messages)[-1]) == {1: UNKNOWN, 2: UNKNOWN, 3: RED}
 
 
-def test_a_green_that_lacks_a_second_source_says_so(tmp_path):
-    bag = write_lights(
-        tmp_path / "bag", [*said(INTERNAL, (1, UNKNOWN)), *said(EXTERNAL, (1, GREEN))]
-    )
-    config = load_config(CONFIG)
+@pytest.mark.parametrize(
+    ("seen", "reason"),
+    [
+        (UNKNOWN, "alone: green lacks a second source that is sure of it"),
+        (AMBER, "disputed: green is contradicted by camera"),
+    ],
+)
+def test_a_green_that_is_held_back_says_why(tmp_path, seen, reason):
+    messages = [*said(INTERNAL, (1, seen, 0.5)), *said(EXTERNAL, (1, GREEN))]
+    bag, config = write_lights(tmp_path / "bag", messages), load_config(CONFIG)
     happenings = drive(make_arbiter(config, load_policy()), bag_events(bag, config))
     last = [h for h in happenings if isinstance(h, Decision)][-1]
     assert (last.status, last.label, last.leading) == ("abstained", "red", "green")
-    assert last.reason.startswith("alone")
+    assert last.reason == reason
+    told = mpdf("explain", bag, "--config", CONFIG, "--at", "0.9").output
+    assert reason.partition(": ")[2] in told and "would have abstained" not in told
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,9 @@ class WhatIf:
             yield "An opinion from any source would have opened a case."
         elif kind == "unsure":
             yield f"With a threshold below {decision.confidence:.3f}: {vote}."
-        elif decision.confidence < 0.99:
+        elif kind == "alone":
+            yield f"With a second source that is sure of it: {vote}."
+        elif decision.status == "decided" and decision.confidence < 0.99:
             yield f"With a threshold above {decision.confidence:.3f}, it would have abstained."
 
     def _withdrawals(self) -> Iterator[str]:

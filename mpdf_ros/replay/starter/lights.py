@@ -22,7 +22,7 @@ MERGED_WORDS = {"judged", "arbiter"}
 PLANNERS_TOPIC = "traffic_light_recognition/traffic_signals"
 PROMPT = 10
 """The percentile of a topic's delays that shows it when it is not stale."""
-SLACK_MS, STEP_MS = 100, 50
+SLACK_MS, STEP_MS, DEADLINE_MS = 100, 50, 100
 
 
 def light_roles(lights: list[Survey], outcomes: str | None) -> Roles:
@@ -56,7 +56,7 @@ class LightsDraft(Draft):
         yield "lights:"
         yield "  # The sources that pass on the controller's state, judged by their topics' names."
         yield f"  roadside: {listed(roadside)}"
-        yield "deadline_ms: 100"
+        yield f"deadline_ms: {DEADLINE_MS}"
         yield "sources:"
         quickest_ms = min(map(self._delay_ms, sources))
         for survey in sources:
@@ -80,7 +80,9 @@ class LightsDraft(Draft):
             return True
         delays = [s.delay_ms(PROMPT) for s in self._roles.sources if s.fault != UNSET]
         usual_ms = min(delays, key=abs) if len(delays) == len(self._roles.sources) else 0
-        is_off = abs(survey.delay_ms(PROMPT) - usual_ms) > SKEW_NS / 1e6
+        delay_ms = survey.delay_ms(PROMPT)
+        is_ahead = delay_ms < -DEADLINE_MS <= usual_ms <= SKEW_NS / 1e6  # the arbiter would drop it
+        is_off = is_ahead or abs(delay_ms - usual_ms) > SKEW_NS / 1e6
         return is_off and (survey in self._roles.sources or survey.fault is not None)
 
     def _delay_ms(self, survey: Survey) -> float:
