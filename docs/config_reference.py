@@ -30,6 +30,7 @@ key keeps its default, and an unknown key is an error unless it is
 [for other nodes](robot.md#settings). The file is UTF-8, and has
 [limits](limits.md#the-config). A team member has [a file of its own](team.md).
 
+The [glossary](tutorial.md#glossary) explains words such as opinion, case and refinement.
 This page is generated from the schema by `docs/config_reference.py`.
 """
 TOPIC_KEYS = """\
@@ -73,7 +74,8 @@ def rows(model, prefix=""):
         key = prefix + (field.alias or name) + (".NAME" if section and named else "")
         meaning = " ".join((docstring(model, name) or (section and section.__doc__) or "").split())
         if len(options := choices(field.annotation)) > 1:
-            meaning += f" One of {', '.join(f'`{option}`' for option in options)}."
+            named_all = all(f"`{option}`" in meaning for option in options)
+            meaning += "" if named_all else f" One of `{'`, `'.join(options)}`."
         if field.is_required():
             default = "required"
         else:

@@ -54,14 +54,17 @@ class ThresholdConfig(Section):
     at: OneOrMore[float] = Field(min_length=1)
     """The threshold, or several in rising order."""
     labels: tuple[Label, ...]
-    """The label of each stretch, from low to high: one more than there are thresholds."""
+    """The label for each range of the number, from low to high. `at: [0.5, 1.5]` takes three, such
+    as `[stop, slow, go]`."""
     width: Annotated[float, Field(ge=0)] | None = None
-    """This far from a threshold, the opinion is 73% sure. Unset: 5% of the threshold."""
+    """How gradual the change of label is. The opinion is 50% sure at a threshold, and 73% sure this
+    far from it. Unset, it is 5% of the threshold."""
     hysteresis: float = Field(0, ge=0)
-    """How far past a threshold the number must go to change the label. A change towards more
-    caution happens at the threshold itself."""
+    """Keeps the label from flickering. With `at: 1.0` and 0.1 here, `blocked` begins below 1.0 m
+    and ends only above 1.1 m."""
     hold_ms: Milliseconds = HOLD_MS
-    """How long the number from one of several parts counts. Unset, it is longer for slow parts."""
+    """Where several sensors make one source, how long the last number of each still counts. Unset,
+    it is the longest of 500 ms, `max_age_ms` and 1.5 of that sensor's periods."""
 
     @model_validator(mode="after")
     def _stretches_agree(self) -> "ThresholdConfig":
@@ -90,26 +93,29 @@ class ScanConfig(Section):
     """The corners of the space, as `[x1, y1, x2, y2, ...]`. With no `threshold`, anything in it is
     the safe label."""
     height_m: Pair | None = None
-    """Only points from the one height to the other count."""
+    """`[lowest, highest]`: only points between these heights count. Set it to leave out the
+    floor."""
     min_points: int = Field(1, ge=1)
     """How many points make an obstacle."""
     max_invalid: Fraction = 1
-    """With this share of the beams invalid and nothing near, the sensor cannot see."""
+    """The sensor cannot see when this share of its beams is invalid, unless the others show an
+    obstacle."""
     max_gap_m: float = Field(0.06, gt=0)
-    """Nor can it where neighbouring invalid beams or pixels could hide something this wide, at the
-    first threshold."""
+    """The sensor cannot see when invalid beams or pixels side by side could hide something this
+    wide, at the distance of the first threshold."""
     min_range_m: float = Field(0, ge=0)
     """Points nearer to the sensor than this are the robot's own body."""
     zero: Literal["invalid", "far"] = "invalid"
     """What a range of 0 means. `far` is nothing in range."""
     nan: Literal["invalid", "far"] = "invalid"
-    """What NaN means."""
+    """What a range of NaN means. `far` is nothing in range."""
     camera_info: str = ""
     """The `CameraInfo` topic of a depth image."""
     axes: Literal["as_stated", "body"] = "as_stated"
-    """`body` is for a camera whose data is optical (z ahead), though its frame has x ahead."""
+    """Set `body` if a camera's data has z ahead, although the frame that it names has x ahead."""
     filtered: bool = False
-    """The cloud holds only obstacles, so where it has no points there are none."""
+    """Set it if the cloud holds only obstacles. An empty cloud then means a free way, and not
+    "cannot see"."""
 
     @model_validator(mode="after")
     def _is_a_space(self) -> "ScanConfig":
@@ -128,19 +134,21 @@ class InputConfig(Subscribed):
     topics: tuple[str, ...] = ()
     """Several topics read as one, such as a ring of sonars. The most cautious counts."""
     part_field: str = FRAME_ID
-    """The path that tells a source's sensors apart where they share a topic. Empty means that
-    there is one."""
+    """Where several sensors share the topic, as a ring of sonars may, the field that tells them
+    apart. Empty means that all messages are of one sensor."""
     parts: tuple[Label, ...] = Field((), max_length=MAX_PARTS)
-    """Those sensors, by that field. Each must speak, and others are ignored. Empty means those
-    that have spoken."""
+    """The values of `part_field` to expect, such as `[sonar_left, sonar_right]`. If one is silent
+    the source cannot see, and any other is ignored. Empty means those that have spoken so far."""
     elements: Literal["parts", "rivals"] | None = None
-    """Whether the array that `field` leads to holds several things, or rival classes of one.
-    Unset, its name and its scores tell."""
+    """What the array under `field` holds. `parts` are several things, such as two lit lamps, and
+    the most cautious counts. `rivals` are guesses at one thing, which share one probability. Unset,
+    the arbiter [goes by its name](inputs.md#field-paths)."""
     max_delay_ms: Milliseconds | None = None
-    """How much later than usual a source's message may arrive. Unset: 500, two deadlines or
-    `max_age_ms`, whichever is most."""
+    """A source whose messages arrive this much later than they usually do cannot see, though its
+    warnings still count. Unset, it is the longest of 500 ms, twice `deadline_ms` and
+    `max_age_ms`."""
     labels: tuple[Label, ...] = ()
-    """The labels that this topic can report. Empty means all."""
+    """The labels that this topic can report, such as `[blocked]` for a bumper. Empty means all."""
     stamp: Literal["header", "receive"] = "header"
     """Whether a message is about its `header.stamp` or about the time that it was received."""
     score: Literal["probability", "percent", "logit"] = "probability"
@@ -148,7 +156,8 @@ class InputConfig(Subscribed):
     confidence: float = Field(0.8, gt=0.5, le=1)
     """The score of a class that comes without one."""
     zero_score: Literal["unset", "real"] = "unset"
-    """Whether a class with a score of exactly 0 came without one."""
+    """`real` takes a score of exactly 0 at its word. `unset` allows that the sender [never filled
+    it in](inputs.md#scores)."""
     min_score: Fraction = 0
     """A detection or an outcome that is less probable than this is left out."""
     classes: tuple[Label, ...] = ()
@@ -157,10 +166,12 @@ class InputConfig(Subscribed):
     """What each class means: a label, a list of labels, `ignore`, `cannot_see` or `wrong`.
     A class that is named like a label needs no entry."""
     other: Label | None = None
-    """What every other class means. Unset, such a class is counted as malformed."""
+    """What any class means that is neither a label nor in `label_map`, such as `ignore`. Unset, a
+    message with such a class is malformed."""
     empty: Label | None = None
-    """What an empty array means. Unset: the one label that no class stands for, or else the one
-    label that is not the safe label, or else `cannot_see`."""
+    """What an empty array means. Unset, it is the one label that no class is mapped to: `clear`, if
+    the labels are `blocked` and `clear` and `label_map` is `{person: blocked}`. Failing that it is
+    the one label that is not the safe label, and failing that `cannot_see`."""
     field: str = ""
     """The path to the class or number, such as `results[].class_id`. Known types need none."""
     score_field: str = ""
@@ -169,7 +180,8 @@ class InputConfig(Subscribed):
     """The path to a key in each element of a list, such as `lights[].id`. Each key then gets
     decisions of its own, and `field` and `score_field` start at the element."""
     key_topic: str = ""
-    """The topic that gives `$key` in a path such as `lights[id=$key].color`."""
+    """To follow one element of a list, the topic that says which. Its latest value takes the place
+    of `$key` in a path such as `lights[id=$key].color`."""
     key_field: str = "data"
     """The path to the key in the messages of `key_topic`."""
     threshold: ThresholdConfig | None = None
@@ -177,9 +189,10 @@ class InputConfig(Subscribed):
     region: Annotated[tuple[float, ...], Field(min_length=4, max_length=4)] | None = None
     """Only detections whose box touches `[x1, y1, x2, y2]` count: pixels, or metres for 3D."""
     max_size_m: float = Field(30, gt=0)
-    """A 3D box with a longer side is implausible."""
+    """If a 3D box has a side longer than this, the source cannot see."""
     position: Literal["bbox", "result"] = "bbox"
-    """Where a 3D detection has its position. `result` is its `results[].pose`, with no size."""
+    """Where a 3D detection has its position: in its `bbox`, or with `result` in `results[].pose`,
+    which gives no size."""
 
     @property
     def all_topics(self) -> tuple[str, ...]:

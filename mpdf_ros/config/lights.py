@@ -14,14 +14,14 @@ class LightsConfig(Section):
     arbiter."""
 
     roadside: tuple[Label, ...] = ()
-    """The sources that pass on the controller's own state. One that has just turned green is
-    believed while no other can see the light."""
+    """The sources that pass on the signal controller's own state. Every other source counts as a
+    camera. [The rules](lights.md#when-a-green-goes-out) differ for the two kinds."""
     alone_ms: Milliseconds = 2000
-    """How long one source may carry on a green that two agreed on. Keep it below the shortest
-    amber."""
+    """When two sources agreed on a green and the camera loses sight of it, the green lasts at most
+    this much longer. Keep it below the shortest amber."""
     patience_ms: Milliseconds = 10_000
-    """How long a light waits for a second source that has stopped seeing it. After that, one is
-    enough."""
+    """When a source stops seeing a light, a green from only one other is held back for this long.
+    After that, one source is enough."""
 
 
 def ask_about_lights(given: dict[str, Any]) -> dict[str, Any]:

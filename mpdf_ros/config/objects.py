@@ -25,7 +25,7 @@ class ViewConfig(Section):
     min_range_m: float = Field(0, ge=0)
     """The distance of the nearest object that it can detect."""
     max_range_m: Annotated[float, Field(gt=0)] | None = None
-    """That of the furthest."""
+    """The distance of the furthest object that it can detect. Unset, there is no limit."""
     direction_deg: float = Field(0, ge=-360, le=360)
     """The middle of its sector, anticlockwise from straight ahead."""
     sector_deg: float = Field(360, gt=0, le=360)
@@ -112,7 +112,7 @@ class ObjectsConfig(Section):
     camera_info: str = ""
     """The `CameraInfo` topic of the image that 2D detections are in. Needed to mix 2D and 3D."""
     camera_axes: Literal["optical", "body"] = "optical"
-    """`body` is for a `CameraInfo` whose frame has x ahead, not z."""
+    """Set `body` if the frame that the `CameraInfo` names has x ahead, and not z."""
     rectified: bool = False
     """Confirms that the 2D boxes are in the rectified image, which silences the warning about a
     lens that distorts."""

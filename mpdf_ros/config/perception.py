@@ -45,7 +45,8 @@ class ClassifierConfig(ExecutionConfig):
     """Subtracted from each channel, on a scale of 0 to 1. Unset: ImageNet's for a model that takes
     three channels of floats, and otherwise 0."""
     std: tuple[Annotated[float, Field(gt=0)], ...] | None = None
-    """Each channel is then divided by this. Unset: ImageNet's likewise, and otherwise 1."""
+    """Each channel is then divided by this. Unset: ImageNet's for a model that takes three channels
+    of floats, and otherwise 1."""
     output: Literal["logit", "probability"] = "logit"
     """The scale of the model's scores."""
     classes_file: str = ""

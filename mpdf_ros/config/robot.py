@@ -30,7 +30,7 @@ class Subscribed(Section):
 
 
 class OperatorConfig(Section):
-    """Putting abstentions to a person."""
+    """Asking a person when the arbiter abstains."""
 
     enabled: bool = False
     """Whether to ask at all."""
@@ -39,7 +39,7 @@ class OperatorConfig(Section):
     expires_ms: float = Field(30_000, ge=1, le=DAY_MS)
     """How long a request can be answered."""
     hold_ms: float = Field(5000, ge=1, le=DAY_MS)
-    """How long an answer applies, unless it states a time."""
+    """How long the robot acts on an answer, unless the answer gives a time of its own."""
     max_hold_ms: float = Field(60_000, ge=1, le=DAY_MS)
     """The longest time that an answer may state."""
 
@@ -50,25 +50,29 @@ class ObeyedConfig(Section):
     topic: str = Field(min_length=1)
     """Where it publishes `mpdf_msgs/Decision`."""
     guards: tuple[Direction, ...] = Field(DIRECTIONS, min_length=1)
-    """Its label binds a command that moves in any of these ways. Its silence binds all."""
+    """The motions that its label can stop or slow: `[backward]` for an arbiter that watches the
+    rear. If it falls silent, every motion stops."""
     speed_percent: Speeds = {}
-    """For its own labels. Unset, those of the brake serve."""
+    """The speeds for this arbiter's labels. Unset, `node.brake.speed_percent` applies."""
     publishers: int = Field(1, ge=1, le=MAX_ARBITERS)
-    """How many arbiters publish on the topic. Any more that are heard count too."""
+    """How many arbiters publish on the topic. The brake stops the robot until it has heard that
+    many, and when any that it has heard falls silent."""
 
 
 class BrakeConfig(Section):
     """What the `brake` node does about each decision."""
 
     speed_percent: Speeds = {}
-    """How fast the robot may go, by label. Zero, any other label and no valid decision stop it."""
+    """How fast the robot may go under each label, such as `{clear: 100, slow: 30}`. It stops under
+    any other label, and when no decision is valid."""
     arbiters: dict[Label, ObeyedConfig] = Field({}, max_length=MAX_ARBITERS)
     """The arbiters to obey, by name. Unset, it is the one on `arbiter/decision`."""
     speed_limit_topic: str = "speed_limit"
     """Where Nav2 takes its `SpeedLimit`. It is used only if some speed is between 0 and 100.
     Empty text makes the brake scale the commands instead."""
     stamped: bool = False
-    """Whether velocities are `TwistStamped`, not `Twist`, until the peers' type is known."""
+    """If true, the brake starts with `TwistStamped`, and otherwise with `Twist`. It then changes to
+    the type that its neighbours use."""
 
 
 class NodeConfig(Section):
@@ -79,6 +83,6 @@ class NodeConfig(Section):
     journal_mb: float = Field(256, ge=1, le=1e6)
     """About how large the journal may grow. Its oldest segments are deleted."""
     marker_frame: str = Field("base_link", min_length=1)
-    """The frame above whose origin `~/markers` writes the decision and the opinions."""
+    """The frame above which `~/markers` shows the decision and the opinions."""
     operator: OperatorConfig = OperatorConfig()
     brake: BrakeConfig = BrakeConfig()

@@ -44,39 +44,48 @@ class RefineConfig(SeeingConfig):
     """A better look. With only `topic`, it streams anyway and is held back until asked for."""
 
     request_topic: str = ""
-    """Ask on this topic; the reply comes on `topic`, with the stamp that was asked about."""
+    """The arbiter asks by publishing a `std_msgs/Header` here. You reply on `topic`, with the same
+    stamp."""
     service: str = ""
-    """Ask this service instead of a topic."""
+    """The arbiter asks by calling this service, and reads its reply."""
     next_frame: bool = False
-    """Wait for the source's next opinion instead."""
+    """Nothing is asked: the source's next opinion serves as the refinement."""
     cost: Cost = 1.0
     """What one refinement costs, in the units of `deliberation.cost_budget`."""
     max_in_flight: int = Field(4, ge=1, le=64)
     """Most requests that may be unanswered at once."""
     timeout_ms: float = Field(10_000, ge=0, le=DAY_MS)
-    """How long after its case was due an answer still counts."""
+    """A request is given up this long after its case's deadline. Until then, a late answer can
+    still help later decisions."""
 
 
 class SourceConfig(SeeingConfig):
     """One sensor's interpretation."""
 
     refine: RefineConfig | None = None
-    """How its agent gets a better look. Unset, it can only persist or concede."""
+    """How to ask this source for a better look, such as a larger model's. Unset, it is never
+    asked."""
     max_age_ms: Milliseconds | None = None
-    """How long an opinion holds. Unset: two of the source's periods, or until its next is due
-    where all sources speak of the same instants."""
+    """How long after its stamp an opinion may still vote. Unset, it is two of the source's periods,
+    plus the time by which its messages arrive later than the quickest source's: a 10 Hz lidar that
+    arrives 20 ms after the camera gets 2 x 100 + 20 = 220 ms. If all sources carry the same stamps,
+    it is 0.9 periods, so that an old frame never stands in for a missing one. The default is at
+    most 2 s. [More](decisions.md#how-long-an-opinion-holds)."""
     silence: Label | None = None
-    """What it means when no opinion holds, for a detector that publishes only what it finds.
-    Unset, silence is no opinion."""
+    """The label that this source votes for while it publishes nothing. Set it to `clear` for a
+    detector that publishes only when it finds something. Unset, a silent source does not vote."""
     confirm: int = Field(1, ge=1, le=10)
-    """A warning, or "cannot see", counts once this many of twice as many messages have it. 2 drops
-    a lone ghost, and costs one period when something is really there."""
+    """How many messages must have a warning, or "cannot see", before it counts. With 2, it takes
+    two of the last four: one ghost echo is dropped, and a real obstacle is reported one message
+    later."""
     required: bool = False
-    """Abstain when this source has no opinion."""
+    """If true, the arbiter abstains whenever this source has no opinion."""
     veto: bool = False
-    """The decision is at least as cautious as its opinion. Without one, the arbiter abstains."""
+    """If true, the decision is never less cautious than this source's opinion: its `blocked` stops
+    the robot whatever the others say. The arbiter also abstains whenever it has no opinion."""
     one_sided: bool = False
-    """Its opinion against the safe label is weak evidence, like a lidar's "clear" at glass."""
+    """Set it for a sensor that can miss things, as a lidar misses glass. Its `blocked` counts in
+    full, and its `clear` only weakly."""
     remote: bool = False
     """Its agent runs in an `agent` node, not in the arbiter."""
     perception: PerceptionConfig | None = None
@@ -87,9 +96,10 @@ class HindsightConfig(SeeingConfig):
     """A trusted topic that speaks later, such as a bumper or a close look."""
 
     window_ms: Milliseconds = 1000
-    """How long a stretch of decisions one message grades."""
+    """One message grades all decisions in a window this long. With 1500, a bump says that the way
+    was blocked for the last 1.5 s."""
     lag_ms: Milliseconds = 0
-    """How long before the message's stamp that stretch ends."""
+    """That window ends this long before the message's stamp."""
 
 
 class OutcomesConfig(SeeingConfig):
@@ -100,18 +110,20 @@ class OutcomesConfig(SeeingConfig):
     hindsight: dict[Label, HindsightConfig] = {}
     """Trusted topics that grade the decisions before them, by name."""
     max_pending: int = Field(2000, ge=1, le=100_000)
-    """How many decisions wait for an outcome. Older ones are no longer graded."""
+    """Only this many of the latest decisions can still be graded. At 10 Hz, 2000 lets an outcome
+    come 200 s late."""
 
 
 class GatherConfig(Section):
-    """When a case opens."""
+    """When the arbiter makes a decision."""
 
     trigger: Literal["instant", "lead", "rate"] = "instant"
-    """At each new stamp of any source, at each opinion of `lead`, or at `rate_hz`."""
+    """`instant` decides at each new stamp of any source, `lead` at each opinion of the source
+    `gather.lead`, and `rate` at a fixed `gather.rate_hz`."""
     lead: Label | None = None
-    """The source that sets the pace. While it is silent, any source does."""
+    """With `trigger: lead`, the source that sets the pace. While it is silent, the others do."""
     rate_hz: float | None = Field(None, ge=0.001, le=1000)
-    """Decisions per second."""
+    """With `trigger: rate`, the decisions per second."""
     tolerance_ms: Milliseconds = 4
     """Stamps no further apart than this are the same instant."""
 
@@ -124,24 +136,29 @@ class VoteConfig(Section):
     )
     """The vote. The simple ones are there for comparison."""
     memory: bool = True
-    """Let the learned vote use the recent past, as far as the world is found to persist."""
+    """If true, the last vote counts in the next one, the more so the more rarely the label changes.
+    Only the learned vote has memory. With `lights` the default is false."""
 
 
 class DeliberationConfig(Section):
-    """What agents may do about a contested case."""
+    """What the arbiter may do when the vote is in doubt: refine an opinion, or leave one out."""
 
     policy: str = ""
-    """An ONNX file, `shipped`, or the rule `gate`, `cascade`, `periodic` or `always`. Empty means
-    `cascade` where labels have an expert on call, and otherwise the shipped policy."""
+    """What chooses who refines: `shipped`, an ONNX file of your own, or the rule `gate`, `cascade`,
+    `periodic` or `always`. Empty means `shipped`, or `cascade` if a source has `refine` and no
+    `topic` and there are no `objects`. [More](deliberation.md#policies)."""
     refine_budget: Fraction = 0.25
-    """Most refinements per opinion, in the long run: 0 is never, 1 is no limit. With a
-    `cost_budget`, it is 1 unless it is set."""
+    """The share of opinions that may be refined, in the long run. With 0.25, a 10 Hz camera gets
+    2.5 refinements a second. 0 is never, and 1 is no limit. If you set `cost_budget`, the default
+    is 1."""
     cost_budget: Annotated[float, Field(ge=0, le=1e6)] | None = None
-    """Most that refinements may cost for each case, in the long run, by their `refine.cost`."""
+    """What refinements may cost for each case, on average. With 0.2, one whose `refine.cost` is 1
+    can be bought in one case of five."""
     concede: bool = True
-    """Whether agents may withdraw their opinions."""
+    """If true, a source that seems to be failing may leave the vote. A warning never leaves it."""
     rounds: int = Field(3, ge=0, le=3)
-    """Most rounds for one case."""
+    """How many times, at most, the sources of one case may refine or concede and then vote
+    again."""
     execution: ExecutionConfig = ExecutionConfig()
     """Where an ONNX policy runs."""
 
@@ -154,10 +171,12 @@ class DeliberationConfig(Section):
 
 
 class AbstentionConfig(Section):
-    """When not to decide."""
+    """When the arbiter is too unsure to decide, and publishes the fallback."""
 
     max_error: Fraction | None = None
-    """Target error rate among the decisions acted on."""
+    """The share of decisions that may be wrong, such as 0.05. The arbiter abstains on its least
+    sure cases to keep to that. Until it has enough outcomes, it abstains below a confidence of 1
+    minus this. [More](decisions.md#abstention)."""
     min_confidence: Fraction = 0
     """Abstain below this confidence."""
     fallback: Label | None = None
@@ -183,14 +202,17 @@ class Config(Section):
     safe_label: Label | None = None
     """The answer that is safe to act on when wrong, such as `blocked`."""
     order: tuple[Label, ...] = Field((), max_length=MAX_ORDERED)
-    """All the labels, from least to most cautious. The last is the safe label."""
+    """All the labels, from least to most cautious, such as `[clear, slow, blocked]`. The last is
+    the safe label."""
     costs: dict[Label, Cost | dict[Label, Cost]] = {}
-    """What a mistake costs, by true label, or by true label and then the label acted on.
-    Every other mistake costs 1."""
+    """What each mistake costs, if not 1. `{blocked: 3}` makes a missed `blocked` cost 3, so the
+    robot stops from a probability of 1 in 4. `{person: {clear: 50}}` prices only taking a person
+    for `clear`."""
     deadline_ms: float = Field(100, ge=1, le=DAY_MS)
-    """Longest time from an instant's first opinion arriving to its decision."""
+    """A decision goes out at most this long after the first opinion about its instant arrived."""
     valid_ms: Annotated[float, Field(ge=1, le=DAY_MS)] | None = None
-    """How long a decision may be acted on. Unset: the deadline plus two gaps between instants."""
+    """How long a decision may be acted on. Unset, it is the deadline plus twice the time between
+    decisions: 100 + 2 x 100 = 300 ms at 10 Hz."""
     sources: dict[Label, SourceConfig] = Field(min_length=1, max_length=MAX_SOURCES)
     """The sources, by name."""
     outcomes: OutcomesConfig = OutcomesConfig()
@@ -201,10 +223,11 @@ class Config(Section):
     state: StateConfig = StateConfig()
     node: NodeConfig = NodeConfig()
     objects: ObjectsConfig | None = None
-    """For detectors. The listed `labels` become `objects.labels`, and the arbiter's own are then
-    the zone's: `clear` and `occupied`."""
+    """With this section the sources are detectors, and each object is decided. `labels` then lists
+    the kinds of object, and `~/decision` says `clear` or `occupied` about the zone."""
     lights: LightsConfig | None = None
-    """For Autoware's traffic lights. It sets `labels`, `order` and each `subject_field`."""
+    """With this section the sources report [Autoware's traffic lights](lights.md). Leave out
+    `labels`, `order` and `subject_field`, which it sets."""
 
     @property
     def has_subjects(self) -> bool:

@@ -47,7 +47,7 @@ class Witness:
     turned_ns: int | None = None
     """When it was seen to turn to a label that is less cautious."""
     contradicted: bool = False
-    """Since it took its present label, the vote has sided with a source that said stop."""
+    """Another source has been more cautious, since it took its label and since two last agreed."""
 
     def has_just_turned(self, now_ns: int) -> bool:
         return self.turned_ns is not None and now_ns - self.turned_ns < SHORTEST_GREEN_NS
@@ -100,7 +100,7 @@ class Backers:
         against = [source for source, said in heard.items() if said.label > label]
         for source, said in heard.items():
             # At each change one source is the first, and that is no contradiction.
-            if said.label < label and not witnesses[source].has_just_turned(now_ns):
+            if not witnesses[source].has_just_turned(now_ns):
                 witnesses[source].contradicted |= any(s.label > said.label for s in heard.values())
         backers = [source for source in sure if heard[source].label <= label]
         if label >= STOP or not backers:

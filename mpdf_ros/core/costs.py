@@ -52,7 +52,8 @@ class Costs:
         """As `choose`, for (..., C) votes."""
         if self._order:
             taken = votes[..., self._order[:0:-1]].cumsum(-1)[..., ::-1] >= self.bars
-            return np.take(self._order, (taken * np.arange(1, len(self._order))).max(-1))
+            steps = (taken * np.arange(1, len(self._order))).max(-1)
+            return np.asarray(np.take(self._order, steps))
         merit = votes - votes[..., self._costly] @ self._extra if self._costly else votes
         best = np.asarray(merit.argmax(-1))
         if self._safe is None:

@@ -20,7 +20,7 @@ from mpdf_ros.lights.lamps import MOST_LAMPS, OFF, meaning
 MOST_PREDICTIONS = 32
 _MISLEADS = (
     "it reports a stop with an arrow or a green circle that is not a lit green, which Autoware's "
-    "planner would take for a go; such a set is never published"
+    "planner would take for a go; the arbiter never passes such a set on"
 )
 
 
@@ -50,6 +50,7 @@ class LightInputs(Inputs):
             return super().read_element(route, topic, element, key, stamp_ns)
         lamps = _lamps(element.elements)
         said = meaning(lamps)
+        self._lights[key] = Light(lamps, _predictions(getattr(element, "predictions", ())))
         if said.label is None:
             return Signal.CANNOT_SEE
         if said.misleads and route.is_source:
@@ -58,7 +59,6 @@ class LightInputs(Inputs):
         score = min([probability(score, section.score) for score in scores])
         if 0 < score < section.min_score:
             return Signal.CANNOT_SEE
-        self._lights[key] = Light(lamps, _predictions(getattr(element, "predictions", ())))
         return _opinion(said.label, round(score, 3) or section.confidence)
 
 

@@ -29,6 +29,13 @@ class Meaning(NamedTuple):
     def misleads(self) -> bool:
         return bool(self.ways) and self.label not in (lights.GREEN, lights.ARROW)
 
+    @property
+    def obeyed(self) -> str:
+        """The label that the planner would act on. It stops for unknown."""
+        if self.ways:
+            return lights.GREEN if CIRCLE in self.ways else lights.ARROW
+        return self.label or lights.RED
+
 
 @lru_cache(maxsize=1024)
 def meaning(lamps: Lamps) -> Meaning:

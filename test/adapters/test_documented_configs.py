@@ -7,7 +7,7 @@ from mpdf_ros.config import load_config
 from mpdf_ros.core.mobility import why_it_cannot_move
 from support.paths import ROOT
 
-PAGES = [ROOT / "docs" / name for name in ("inputs.md", "safety.md")]
+PAGES = [ROOT / "docs" / name for name in ("inputs.md", "safety.md", "lights.md")]
 EXAMPLES = [text for p in PAGES for text in re.findall(r"```yaml\n(.*?)```", p.read_text(), re.S)]
 
 

@@ -1,5 +1,6 @@
 """One light, a camera and a roadside unit at 10 Hz, from a bag to what the planner is sent."""
 
+import csv
 import json
 
 import pytest
@@ -125,9 +126,11 @@ def test_a_unit_that_turns_green_is_believed_while_the_camera_is_blind(junction)
     assert (between(0.1, 1), between(1.1, 3)) == ({RED}, {GREEN})
 
 
-@pytest.mark.parametrize(("seen", "at_last"), [(UNKNOWN, GREEN), (RED, UNKNOWN)])
+@pytest.mark.parametrize(
+    ("seen", "at_last"), [((UNKNOWN,), GREEN), ((RED,), UNKNOWN), ((RED, 0.6), UNKNOWN)]
+)
 def test_in_the_end_one_source_is_enough_unless_it_was_contradicted(junction, seen, at_last):
-    between = junction([(1, seen), (3, UNKNOWN)], [(4, GREEN)], {"lights.patience_ms": 2000})
+    between = junction([(1, *seen), (3, UNKNOWN)], [(4, GREEN)], {"lights.patience_ms": 2000})
     assert (between(1.1, 1.9), between(3.1, 4)) == ({UNKNOWN}, {at_last})
 
 
@@ -220,6 +223,19 @@ def test_a_source_whose_lights_find_no_room_is_not_called_dead(tmp_path):
     full = [(START_NS + i * 10**8, EXTERNAL, array(START_NS + i * 10**8, crowd)) for i in range(6)]
     bag = write_lights(tmp_path / "bag", [*full, *said(INTERNAL, (0.6, RED))])
     assert "dead" not in mpdf("replay", bag, "--config", CONFIG).output
+
+
+def test_compare_reads_autowares_output_as_its_planner_does(tmp_path):
+    judged, merged = INTERNAL.replace("internal", "judged"), (*UNKNOWN, *GREEN)
+    theirs = said(judged, (1, RED), (1, UNKNOWN), (1, merged, 0.3))
+    bag = write_lights(
+        tmp_path / "bag", [*said(INTERNAL, (3, RED)), *said(EXTERNAL, (3, RED)), *theirs]
+    )
+    words = "--config", CONFIG, "--against", judged, "--out", tmp_path / "differ.csv"
+    assert mpdf("compare", bag, *words).output.count("judged") == 1
+    rows = list(csv.DictReader((tmp_path / "differ.csv").read_text().splitlines()))
+    assert {(row["label"], row["against"]) for row in rows} == {("red", "green")}
+    assert float(rows[0]["at"]) == pytest.approx(2, abs=0.1)
 
 
 def test_predictions_are_passed_on(tmp_path):

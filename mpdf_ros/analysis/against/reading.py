@@ -17,6 +17,8 @@ from mpdf_ros.core.arrays import Floats, Integers
 from mpdf_ros.core.events import Malformed, Opinion, Opinions
 from mpdf_ros.core.ranking import Ranking
 from mpdf_ros.errors import InputError
+from mpdf_ros.lights.lamps import meaning
+from mpdf_ros.lights.outputs import TYPE as LIGHTS
 from mpdf_ros.replay.bags import Bag, Topic
 from mpdf_ros.replay.events import bag_events
 
@@ -30,6 +32,7 @@ OWN_TYPES: dict[str, dict[str, Any]] = {
     "mpdf_msgs/msg/SubjectOpinions": {"subject_field": "opinions[].subject"},
 }
 HINT = "--against-set takes a source's keys, as in field=NAME or label_map.CLASS=LABEL"
+LONGEST_NAME = 24
 MOST_UNREAD = 0.02
 """Of its messages. Leaving out more, such as all its stops, would make it look worse than it is."""
 
@@ -52,6 +55,11 @@ class OldLogic:
     """The config's, and last a flag's false if that leaves several of them possible."""
     signals: Mapping[str, Signal]
     """By subject."""
+
+    @property
+    def name(self) -> str:
+        """Short enough for the heading of a column."""
+        return self.topic if len(self.topic) <= LONGEST_NAME else "yours"
 
 
 def read_old_logic(
@@ -100,6 +108,9 @@ def _usual_reading(bag: Bag, config: Config, topic: Topic) -> dict[str, Any]:
 
 
 def _config(config: Config, topic: Topic, settings: dict[str, Any]) -> Config:
+    source = {**settings, "topic": topic.name, "stamp": "receive"}
+    if config.lights and topic.type_name == LIGHTS:
+        return validate(Config, {"lights": {}, "sources": {SOURCE: source}}, "--against-set")
     labels, safe, flag = list(config.labels), config.safe_label, {}
     if safe is not None and not {"true", "false"} & set(labels):
         rest = [label for label in labels if label != safe]
@@ -112,8 +123,7 @@ def _config(config: Config, topic: Topic, settings: dict[str, Any]) -> Config:
         raise InputError("a flag's true means the safe label, and the config has no 'safe_label'")
     if any(key.startswith("threshold") for key in settings):
         flag = {}
-    source = {**flag, **settings, "topic": topic.name, "stamp": "receive"}
-    given = {"labels": labels, "safe_label": safe, "sources": {SOURCE: source}}
+    given = {"labels": labels, "safe_label": safe, "sources": {SOURCE: flag | source}}
     return validate(Config, given, "--against-set")
 
 
@@ -127,6 +137,9 @@ def _listen(playback: Playback, bag: Bag, config: Config) -> dict[str, list[tupl
     for now_ns, event in bag_events(bag, config):
         if isinstance(event, Opinion):
             said[""].append((now_ns, label(event.probabilities)))
+        elif isinstance(event, Opinions) and event.lights:
+            for subject, light in zip(event.subjects, event.lights, strict=True):
+                said[subject].append((now_ns, config.labels.index(meaning(light.lamps).obeyed)))
         elif isinstance(event, Opinions):
             for subject, opinion in zip(event.subjects, event.probabilities, strict=True):
                 said[subject].append((now_ns, label(opinion)))

@@ -25,8 +25,10 @@ def print_contest(console: Console, contest: Contest) -> None:
 
 def summary(contest: Contest) -> list[str]:
     differing, compared = int(contest.differs.sum()), int(contest.compared.sum())
+    old = contest.old
+    named = old.topic if old.name == old.topic else f"{old.topic} ('{old.name}' below)"
     sentences = [
-        f"{OURS} and {contest.old.topic} differ in {differing:,} of "
+        f"{OURS} and {named} differ in {differing:,} of "
         f"{counted(compared, 'decision')} ({percent(differing / compared)})."
     ]
     safe = contest.history.config.safe_index
@@ -41,7 +43,7 @@ def summary(contest: Contest) -> list[str]:
         ours, theirs = _right(contest, known)
         sentences.append(
             f"Of the {known.sum():,} differences with an outcome, {OURS} was right in "
-            f"{ours:,} and {contest.old.topic} in {theirs:,}."
+            f"{ours:,} and {contest.old.name} in {theirs:,}."
         )
     elif differing:
         sentences.append("No outcome says who was right: 'mpdf label' asks, for --truth.")
@@ -82,7 +84,7 @@ def _who_was_right(contest: Contest, chosen: Flags | Integers) -> str:
         return "not known"
     ours, theirs = _right(contest, chosen)
     neither = int((contest.truth[chosen] != NONE).sum()) - ours - theirs
-    counts = (OURS, ours), (contest.old.topic, theirs), ("neither", neither)
+    counts = (OURS, ours), (contest.old.name, theirs), ("neither", neither)
     return ", ".join(f"{name} {count:,}" for name, count in counts if count)
 
 
@@ -95,7 +97,7 @@ def _lead(contest: Contest, leads: list[int]) -> str:
     if abs(lead_ns) <= contest.slack_ns:
         return "neither was earlier"
     return (
-        f"{OURS if lead_ns > 0 else contest.old.topic} was earlier by {abs(lead_ns) / 1e6:,.0f} ms"
+        f"{OURS if lead_ns > 0 else contest.old.name} was earlier by {abs(lead_ns) / 1e6:,.0f} ms"
     )
 
 
@@ -112,11 +114,11 @@ def _kinds(contest: Contest) -> Table:
     ]
     abstained = int((contest.differs & ~contest.history.acted).sum())
     note = f"In {abstained:,} of these {OURS} abstained, and gave its fallback." * bool(abstained)
-    return Table("How they differ", (OURS, contest.old.topic, "Decisions", "Right"), rows, note)
+    return Table("How they differ", (OURS, contest.old.name, "Decisions", "Right"), rows, note)
 
 
 def _earlier(contest: Contest) -> Table:
-    topic, safe, rows = contest.old.topic, contest.history.config.safe_index, []
+    topic, safe, rows = contest.old.name, contest.history.config.safe_index, []
     labels = Counter(change.label for change in contest.changes)
     for label in sorted(labels, key=lambda label: (label != safe, -labels[label]))[:MOST_ROWS]:
         leads, changes = _leads(contest, label), [c for c in contest.changes if c.label == label]
@@ -136,7 +138,7 @@ def _grades(contest: Contest) -> Table:
     def share(flags: Flags) -> str:
         return percent(flags.mean() if len(flags) else None)
 
-    for name, side in ((OURS, contest.ours), (contest.old.topic, contest.theirs)):
+    for name, side in ((OURS, contest.ours), (contest.old.name, contest.theirs)):
         said = side[known]
         of_safety = share(said[truth == safe] != safe), share(said[truth != safe] == safe)
         rows.append((name, share(said == truth), *of_safety * (safe is not None)))
@@ -159,6 +161,6 @@ def _longest(contest: Contest) -> Table:
         )
         for places, ends in zip(shown, spans, strict=True)
     ]
-    headings = ("When", *("Subject",) * history.has_subjects, "Decisions", OURS, contest.old.topic)
+    headings = ("When", *("Subject",) * history.has_subjects, "Decisions", OURS, contest.old.name)
     note = f"Of {len(contest.stretches):,}; 'mpdf compare --out' lists every decision."
     return Table("The longest differences", (*headings, "Right"), rows, note, spans)
