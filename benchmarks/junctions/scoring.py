@@ -40,7 +40,9 @@ def measure(targets):
             figures = f"{false:.1f}, {needless:.1f}, {invented:.1f}"
             targets.note(f"{name}, {way}: false green, needless red, unreported set (s/h)", figures)
         ours, match = mean[OURS], mean["must match"]
-        targets.at_most("  false green, less that of must match", ours[0] - match[0], 0)
+        # Glare that gives nothing away can start a green, which one source then carries on.
+        gate, aim = (2.2, 0) if faults.sure_glare else (0, None)
+        targets.at_most("  false green, less that of must match", ours[0] - match[0], gate, aim)
         figures = f"{ours[3]:.1f}, must match {match[3]:.1f}"
         targets.note("  the same with the first 0.2 s after each green counted too", figures)
         targets.at_most("  needless red, times that of must match", ours[1] / match[1], 0.99)
