@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mpdf_ros import kernels
-from mpdf_ros.kernels import boxes, voting
+from mpdf_ros.kernels import boxes, sightings, voting
 
 pytestmark = pytest.mark.skipif(kernels.BUILT is None, reason=kernels.WHY_NOT)
 
@@ -40,7 +40,14 @@ def arguments(rng):
     fitted = rng.normal(size=(masks, channels, labels)), *voting.softmax(logits)
     camera = np.eye(4), np.array([[90, 0, 50, 0], [0, 90, 40, 0], [0, 0, 1, 0.0]])
     table = rng.random((channels, 4, 3))
+    sighted = rows(rng, n, channels) * (rng.random((n, channels, 1)) < 0.7), rows(rng, n)
+    sized = rng.uniform(0.1, 0.9, channels), rng.random((n, 3)), rng.permutation(n)[:3]
+    about = *sighted, *sized, 0.99, rng.random(3)
+    evidence, speaking = sightings.described(*about), rng.random((n, channels)) < 0.8
     return {
+        "corrected": (rows(rng, n), rng.normal(size=(2, 4))),
+        "described": about,
+        "scored": (rng.normal(size=(channels, 3, 2, 7)), *evidence, speaking),
         "softmax": (logits,),
         "blend": (*logits, rng.random(labels) * (rng.random(labels) < 0.8)),
         "tally": (*known, labels),

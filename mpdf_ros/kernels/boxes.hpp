@@ -6,6 +6,8 @@
 enum : Index { SCORE, LABEL, BOXED, POSED, BOX, SOLID = 8, IMAGE = 22, WIDTH = 24 };
 enum : Index { SIZE = 3, TURN = 6, SOLID_WIDTH = 10 };
 
+inline double side(const double* box, Index edge) { return box[2 + edge % 2] - box[edge % 2]; }
+
 inline double overlap(const double* a, const double* b) {
   double both = 1;
   EACH(i, 2) both *= std::max(std::min(a[2 + i], b[2 + i]) - std::max(a[i], b[i]), 0.);
@@ -49,8 +51,7 @@ inline Floats continuity(const Floats& rows, const Floats& others, const Floats&
   return pairwise(rows, others, WIDTH, [=](const double* one, const double* other, Index j) {
     double a[4], b[4];
     EACH(edge, 4) {
-      const double side = other[BOX + 2 + edge % 2] - other[BOX + edge % 2];
-      const double pad = side * leeway[2 * j] * (edge < 2 ? -0.5 : 0.5);
+      const double pad = side(other + BOX, edge) * leeway[2 * j] * (edge < 2 ? -0.5 : 0.5);
       a[edge] = one[BOX + edge] + pad, b[edge] = other[BOX + edge] + pad;
     }
     const double shared = overlap(a, b) * one[BOXED] * other[BOXED] * (one[IMAGE] == other[IMAGE]);

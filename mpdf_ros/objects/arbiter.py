@@ -20,7 +20,7 @@ from mpdf_ros.core.ledger import Ledger
 from mpdf_ros.core.record import Finding, Record
 from mpdf_ros.core.status import SourceStatus, Watch
 from mpdf_ros.core.views import Policy
-from mpdf_ros.objects.frame import associate, frame_of
+from mpdf_ros.objects.frame import associate
 from mpdf_ros.objects.fusion import Fusion, Scenery
 from mpdf_ros.objects.intake import Intake
 from mpdf_ros.objects.learning import FrameLearner, Labels
@@ -131,10 +131,7 @@ class ObjectArbiter:
         for lesson in self._core.lessons:
             if isinstance(lesson, Settled):
                 zone = lesson.decisions[0]
-                decision = frame_decision(zone, lesson.deliberation, self.fusion)
-                if not frame_of(lesson.deliberation).has_poses:
-                    decision = replace(decision, has_poses=False)
-                frames[id(zone)] = decision
+                frames[id(zone)] = decision = frame_decision(zone, lesson.deliberation, self.fusion)
                 self.learner.lessons.append(Settled(lesson.deliberation, [decision]))
             elif isinstance(lesson, events.NewSubject):
                 self.learner.lessons.append(lesson)

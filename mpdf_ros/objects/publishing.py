@@ -37,6 +37,7 @@ def frame_decision(zone: Decision, settled: Deliberation, fusion: Fusion) -> Fra
         off_image=tuple([found for found in objects if not found.box]),
         image_frame=fusion.rig.images[0].frame,
         pose_frame=fusion.rig.frame,
+        has_poses=frame.has_poses,
     )
 
 

@@ -10,10 +10,10 @@ error of the vote, not of the opinion alone: what all sources know is then count
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
 
 from mpdf_ros.core.arrays import Flags, Floats, Integers, Learned
-from mpdf_ros.kernels.boxes import BOX, BOXED, IMAGE, LABEL, SCORE, SOLID, overlaps, sides
+from mpdf_ros.kernels.boxes import BOX, BOXED, SCORE, SOLID
+from mpdf_ros.kernels.sightings import described, scored
 
 BANDS = np.arange(4.0, 10.0)
 """log2 of a height in pixels, from 16 to 512. An object between two bands belongs to both."""
@@ -21,6 +21,8 @@ PIXELS_AT_1_M = 1000.0
 """An object with no box is sized by its distance instead."""
 FEATURES = 4 + len(BANDS)
 MOST_COVERS = 50
+SCALES = np.array([1 / 3, 1.25, 3])
+"""Of the score's logit, the misfit and the cover. So a misfit of 1 is a fifth of the box's size."""
 SUREST = 0.999
 AFTER_A_MISS = 0.15
 """How probable an object is, to a source that should have seen it and did not."""
@@ -48,31 +50,19 @@ class Scoring:
     def __init__(self, channels: int, labels: int, tracks: int) -> None:
         self._weights = np.zeros((channels, labels, 2, FEATURES))
         self._curvature = np.zeros((channels, labels, 2, FEATURES, FEATURES))
-        self._channels = np.arange(channels)
-        self._missed = np.where(self._channels == tracks, IF_NEW, AFTER_A_MISS)
+        self._missed = np.where(np.arange(channels) == tracks, IF_NEW, AFTER_A_MISS)
 
     def evidence(self, table: Floats, places: Floats) -> Evidence:
-        scores = table[..., SCORE]
-        saw = scores > 0
-        labels = np.where(saw, table[..., LABEL], places[:, LABEL, None]).astype(np.int64)
-        priors = logit(np.where(saw, scores * (2 * SUREST - 1) + (1 - SUREST), self._missed))
-        sizes = np.log2(heights(places)).clip(BANDS[0], BANDS[-1])
-        features = np.empty((*saw.shape, FEATURES))
-        features[..., 0] = 1
-        features[..., 1] = priors * saw / 3
-        features[..., 2] = _misfit(table, places) * table[..., BOXED]
-        features[..., 3] = _cover(places, scores.sum(1))[:, None]
-        features[..., 4:] = np.maximum(1 - np.abs(sizes[:, None, None] - BANDS), 0)
-        return Evidence(labels, saw, priors, features)
+        sizes = np.minimum(np.maximum(np.log2(heights(places)), BANDS[0]), BANDS[-1])
+        bands = np.maximum(1 - np.abs(sizes[:, None] - BANDS), 0)
+        covers = np.arange(len(table))
+        if len(covers) > MOST_COVERS:
+            covers = np.argsort(-table[..., SCORE].sum(1), kind="stable")[:MOST_COVERS]
+        return Evidence(*described(table, places, self._missed, bands, covers, SUREST, SCALES))
 
     def opinions(self, evidence: Evidence, heard: Flags) -> Floats:
         """(K, channels, C) Each is split between its label and "nothing there", which is last."""
-        weights = self._weights[self._channels, evidence.labels, evidence.saw.view(np.int8)]
-        chances = expit(evidence.priors + (weights * evidence.features).sum(2)) * heard
-        opinions = np.zeros((*heard.shape, self._weights.shape[1]))
-        np.put_along_axis(opinions, evidence.labels[..., None], chances[..., None], 2)
-        opinions[..., -1] = heard - chances
-        return opinions
+        return scored(self._weights, *evidence, heard)
 
     def learn(self, evidence: Evidence, votes: Floats, truths: Integers, graded: Flags) -> None:
         """Take in (K, C) votes and (K,) true labels, for the (K, channels) opinions in them."""
@@ -98,23 +88,6 @@ class Scoring:
             "weights": Learned(self._weights, ("channel", "label", "other", "other")),
             "curvature": Learned(self._curvature, ("channel", "label", "other", "other", "other")),
         }
-
-
-def _misfit(table: Floats, places: Floats) -> Floats:
-    """(K, channels) How far each box is from the fused one. 1 is a fifth of its size."""
-    boxes = places[:, None, BOX]
-    apart = (np.abs(table[..., BOX] - boxes) / (sides(boxes) + 1)).sum(2)
-    misfit: Floats = np.minimum(1.25 * apart, 2)
-    return misfit
-
-
-def _cover(places: Floats, support: Floats) -> Floats:
-    """(K,) The overlap with an object of more support, which hides it or which it repeats."""
-    covers = np.argsort(-support, kind="stable")[:MOST_COVERS]
-    shared = overlaps(places[:, BOX], places[covers, BOX]) * (support[covers] > support[:, None])
-    shared *= places[covers, IMAGE] == places[:, IMAGE, None]
-    cover: Floats = 3 * shared.max(1, initial=0)
-    return cover
 
 
 def heights(places: Floats) -> Floats:

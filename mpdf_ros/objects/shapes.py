@@ -4,6 +4,7 @@ import numpy as np
 
 from mpdf_ros.core.arrays import Flags, Floats, Integers, Learned
 from mpdf_ros.kernels.boxes import BOX, BOXED, DRAWN, LABEL, POSED, SCORE, SOLID, fuse, sides
+from mpdf_ros.kernels.sightings import corrected
 from mpdf_ros.objects.sightings import labels_of
 
 PRIOR_COUNT = 20.0
@@ -29,8 +30,8 @@ class Shapes:
 
     def correct(self, channel: int, views: Floats) -> None:
         """Take the channel's usual error off its boxes."""
-        boxes = views[..., BOX]
-        boxes += self._bias[channel].take(labels_of(views), 0) * sides(boxes)
+        for image in range(len(views)):
+            views[image] = corrected(views[image], self._bias[channel])
 
     def fuse(self, tables: Floats, limits: Floats) -> Floats:
         """(cameras, K, WIDTH) One place for each object, cut to the `limits` of each image."""
