@@ -56,7 +56,6 @@ class Scale:
         self.guarded = self.ranks if safe or ranking.order else [0] * len(self.ranks)
         """The same, where the config says what is safe. Hysteresis never delays a step up."""
         self.fears_far = self.ranks[-1] > min(self.ranks[i] for i in self.labels or [-1])
-        self.fears_near = self.ranks[0] >= self.ranks[-1]
 
 
 class Threshold:

@@ -3,9 +3,9 @@
 from collections import deque
 from typing import Any
 
+from mpdf_ros.config.section import SECOND_NS
 from mpdf_ros.core.timeline import SKEW_NS
 
-SECOND_NS = 1_000_000_000
 MAX_AHEAD_NS = SECOND_NS
 MAX_BEHIND_NS = 3600 * SECOND_NS
 UNSET = "is zero"

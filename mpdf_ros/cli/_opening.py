@@ -48,10 +48,3 @@ def check_output(output: Path | None, config: Config, *inputs: Path | None) -> N
     if output.is_dir():
         raise InputError(f"{output} is a folder; name a file to write")
     refuse_overwriting(output, Path(config.deliberation.policy).expanduser(), *inputs)
-
-
-def refuse_objects(command: str, playback: Playback) -> None:
-    if playback.config.objects:
-        raise InputError(f"'mpdf {command}' works on labels, and this config is for objects")
-    if any(source.subject_field for source in playback.config.sources.values()):
-        raise InputError(f"'mpdf {command}' works on one subject, and this config has several")

@@ -21,6 +21,7 @@ def _as_text(value: Any) -> Any:
 Label = Annotated[str, BeforeValidator(_as_text), Field(min_length=1)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Milliseconds = Annotated[float, Field(ge=0, le=DAY_MS)]
+SECOND_NS = 1_000_000_000
 
 
 def nanoseconds(milliseconds: float) -> int:

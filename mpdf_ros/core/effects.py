@@ -26,7 +26,7 @@ class Decision:
     confidence: float
     """The calibrated probability that `leading` is right."""
     verified: bool
-    """Whether enough recent outcomes back `confidence`."""
+    """Whether enough answers or outcomes back `confidence`."""
     probabilities: tuple[float, ...]
     heard: tuple[str, ...]
     refined: tuple[str, ...]

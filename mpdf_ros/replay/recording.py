@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from mpdf_ros.config import Config
-from mpdf_ros.config.section import nanoseconds
+from mpdf_ros.config.section import SECOND_NS, nanoseconds
 from mpdf_ros.core.driving import Driven
 from mpdf_ros.core.events import (
     Answer,
@@ -28,7 +28,7 @@ from mpdf_ros.objects import make_arbiter
 from mpdf_ros.replay.bags import Bag, Progress, open_bag
 from mpdf_ros.replay.events import bag_events
 from mpdf_ros.replay.truth import read_frames, read_truth
-from mpdf_ros.replay.truth_times import SECOND_NS, Span
+from mpdf_ros.replay.truth_times import Span
 from mpdf_ros.storage.journal import Segment, is_journal, open_journal
 
 Stream = Iterator[tuple[int, Event]]

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from mpdf_ros.config.section import SECOND_NS
 from mpdf_ros.core.events import Detections, Outcome
 from mpdf_ros.errors import InputError, located
 from mpdf_ros.replay.truth_table import CORNERS, Row, read_rows
-from mpdf_ros.replay.truth_times import SECOND_NS, Span, read_numbers, read_times
+from mpdf_ros.replay.truth_times import Span, read_numbers, read_times
 
 NO_OBJECT = "nothing"
 """The label of a frame that was looked at and has no object."""

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 
+from mpdf_ros.config.section import SECOND_NS
 from mpdf_ros.errors import InputError
 
-SECOND_NS = 1_000_000_000
 NEGLIGIBLE_NS = 20_000_000
 """Two readings of a time that are this near are the same."""
 

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mpdf_ros.analysis.explain.moment import SECOND_NS, Moment
+from mpdf_ros.analysis.explain.moment import Moment
 from mpdf_ros.analysis.history import NONE, History, check_subject
 from mpdf_ros.analysis.odometer import Odometer
 from mpdf_ros.analysis.playback import Playback, Stream
 from mpdf_ros.analysis.text import clock
 from mpdf_ros.config import Config
 from mpdf_ros.config.keys import flatten
-from mpdf_ros.config.section import nanoseconds
+from mpdf_ros.config.section import SECOND_NS, nanoseconds
 from mpdf_ros.core.arrays import Floats
 from mpdf_ros.core.credit import Graded
 from mpdf_ros.core.driving import Driven

@@ -6,9 +6,8 @@ from datetime import datetime
 from decimal import Decimal
 
 from mpdf_ros.analysis.odometer import Odometer
+from mpdf_ros.config.section import SECOND_NS
 from mpdf_ros.errors import InputError
-
-SECOND_NS = 1_000_000_000
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 from rich.console import Console
 
-from mpdf_ros.analysis.explain.moment import SECOND_NS, Moment
+from mpdf_ros.analysis.explain.moment import Moment
 from mpdf_ros.analysis.objects.survey import Scene, survey
 from mpdf_ros.analysis.odometer import Odometer
 from mpdf_ros.analysis.playback import Playback
 from mpdf_ros.analysis.text import clock, counted, health_note, listed, percent, say, say_points
 from mpdf_ros.config import Config, config_hash
+from mpdf_ros.config.section import SECOND_NS
 from mpdf_ros.errors import InputError
 from mpdf_ros.kernels.boxes import BOX, BOXED, SOLID
 from mpdf_ros.objects import FrameRecord, FusedObject, GradedFrame

@@ -88,7 +88,7 @@ def test_a_link_keeps_the_decision_the_zoom_and_the_filter(report):
     report.zoom(10, 20)
     report.click(15.05)
     report.page.select_option("#kind", "in conflict")
-    link, span = "#" + report.page.url.partition("#")[2], report.span()
+    link, span = report.page.evaluate("location.hash"), report.span()
     report.go("#0")
     assert report.span() == pytest.approx([0, 40])
     report.go(link)
@@ -100,9 +100,10 @@ def test_a_link_keeps_the_decision_the_zoom_and_the_filter(report):
 def test_a_key_that_is_held_down_writes_the_address_when_it_is_let_go(report):
     for _ in range(4):
         report.page.keyboard.down("ArrowRight")
-    assert (report.text("#when"), report.page.url[-2:]) == ("Decision at 0:00.400", "#1")
+    assert report.text("#when") == "Decision at 0:00.400"
+    assert report.page.evaluate("location.hash") == "#1"
     report.page.keyboard.up("ArrowRight")
-    assert report.page.url.endswith("#4")
+    assert report.page.evaluate("location.hash") == "#4"
 
 
 def test_zoom_in_after_a_drag_stays_there_and_a_double_click_keeps_the_decision(report):
