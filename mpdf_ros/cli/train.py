@@ -36,6 +36,7 @@ def train(
     beta: Annotated[float, Option(min=1e-4, max=10, help="The KL weight.")] = Recipe.beta,
     own_weight: Annotated[float, Option(min=0, max=100, help="Of own credit.")] = Recipe.own_weight,
     jobs: Annotated[int, Option(min=1, help="Processes that simulate.")] = JOBS,
+    start: Annotated[Path | None, Option("--from", help="A policy to go on from.")] = None,
 ) -> None:
     """Train a policy on the simulator, or fine-tune one on your bags. Run it again to resume."""
     require_extra("train", "train", "torch", "onnx", "tensorboardX")
@@ -56,7 +57,7 @@ def train(
         config = config_for(recordings[0], config_path, settings)
         if config.objects:
             raise InputError("fine-tuning needs a config with labels; this one is for objects")
-        start = file_of(config.policy)
+        start = start or file_of(config.policy)
         refuse_overwriting(out, *bags, config_path, truth, start)
         streams = [list(recording.events(config)) for recording in recordings]
         with replacing(out) as file, progress:
@@ -65,6 +66,7 @@ def train(
         name = "the shipped policy" if start == SHIPPED else start.name
         console.print(verdict.text(name), soft_wrap=True)
     else:
+        refuse_overwriting(out, start)
         with replacing(out) as file, progress:
-            file.write(pipeline.train(recipe, work, jobs, progress))
+            file.write(pipeline.train(recipe, work, jobs, progress, start))
     console.print(f"Wrote {out}. For the curves: tensorboard --logdir {work}", soft_wrap=True)

@@ -8,15 +8,18 @@ from pathlib import Path
 import torch
 from rich.progress import Progress
 
+from mpdf_ros.policy.onnx_policy import OnnxPolicy
 from mpdf_ros.training import optimise
 from mpdf_ros.training.corpus import Corpus
-from mpdf_ros.training.export import BETA_KEY, RECIPE_KEY, export
+from mpdf_ros.training.export import BETA_KEY, RECIPE_KEY, export, load_network
 from mpdf_ros.training.network import PolicyNetwork
 from mpdf_ros.training.recipe import Recipe
 from mpdf_ros.training.workshop import Workshop
 
 HELD_OUT = 10
 """One robot in this many is kept for the curves of held-out loss."""
+GENTLE_RATE = 3e-5
+"""For going on from a policy. Returns over later cases are noisy, and longer steps did worse."""
 
 
 def prepare(seed: int) -> str:
@@ -26,25 +29,29 @@ def prepare(seed: int) -> str:
     return "cuda" if torch.cuda.is_available() else "cpu"
 
 
-def train(recipe: Recipe, folder: Path, jobs: int, progress: Progress) -> bytes:
-    """The ONNX file of a policy trained on the simulator."""
-    workshop = Workshop(folder, recipe, progress)
+def train(
+    recipe: Recipe, folder: Path, jobs: int, progress: Progress, start: Path | None = None
+) -> bytes:
+    """The ONNX file of a policy trained on the simulator, from nothing or on from `start`."""
+    device = prepare(recipe.seed)
+    network = (load_network(start) if start else PolicyNetwork(recipe.beta)).to(device)
+    origin = {"tuned_from": OnnxPolicy(start).digest} if start else {}
+    workshop = Workshop(folder, recipe, progress, [*origin.values()])
     corpora = workshop.simulate(recipe.robots, jobs)
     kept = len(corpora) - len(corpora) // HELD_OUT
     parts = corpora[:kept], corpora[kept:]
-    device = prepare(recipe.seed)
-    network = PolicyNetwork(recipe.beta).to(device)
 
-    course, held_out = (imitation_lessons(part, recipe, device) for part in parts)
-    epochs = max(recipe.epochs // 2, 1)
     loss: optimise.Loss = optimise.imitation_loss
-    workshop.teach("imitation", network, network.reference, loss, course, held_out, epochs)
+    if not start:
+        course, held_out = (imitation_lessons(part, recipe, device) for part in parts)
+        epochs = max(recipe.epochs // 2, 1)
+        workshop.teach("imitation", network, network.reference, loss, course, held_out, epochs)
+        network.start_from_reference()
 
-    network.start_from_reference()
     course, held_out = (soft_rank_lessons(part, recipe, device) for part in parts)
-    loss = optimise.soft_rank_loss
-    workshop.teach("SoftRankPO", network, network.gain, loss, course, held_out, recipe.epochs)
-    return exported(network, corpora, asdict(recipe))
+    loss, rate = optimise.soft_rank_loss, GENTLE_RATE if start else optimise.RATE
+    workshop.teach("SoftRankPO", network, network.gain, loss, course, held_out, recipe.epochs, rate)
+    return exported(network, corpora, asdict(recipe) | origin)
 
 
 def imitation_lessons(

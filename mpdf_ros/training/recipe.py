@@ -1,4 +1,4 @@
-"""Everything that a trained policy depends on. The defaults make the shipped one."""
+"""Everything that a trained policy depends on."""
 
 from dataclasses import dataclass
 

@@ -10,6 +10,7 @@ from mpdf_ros.policy import SHIPPED, load_policy
 from mpdf_ros.training.recipe import Recipe
 from mpdf_ros.training.simulator import with_fault
 from support import behaviours
+from support.paths import ROOT
 from support.playing import play
 from support.scenario import Scene
 
@@ -19,9 +20,10 @@ def played():
     return play(behaviours.robot(100, 300, sources=3))
 
 
-def test_it_was_made_by_the_default_recipe():
+def test_it_was_made_as_its_model_card_says():
     metadata = onnxruntime.InferenceSession(SHIPPED).get_modelmeta().custom_metadata_map
-    assert json.loads(metadata["mpdf_recipe"]) == asdict(Recipe())
+    start = {"tuned_from": load_policy(str(ROOT / "test/samples/version_1.onnx")).digest}
+    assert json.loads(metadata["mpdf_recipe"]) == asdict(Recipe(robots=240, epochs=1)) | start
 
 
 def test_no_round_when_all_agree_and_are_sure():

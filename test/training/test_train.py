@@ -68,6 +68,15 @@ def test_interrupted_run_resumes_and_ends_like_a_whole_one(trained, tmp_path, mo
     assert (tmp_path / "policy.onnx").read_bytes() == (trained / "policy.onnx").read_bytes()
 
 
+def test_going_on_from_a_released_policy_changes_it_a_little(trained, tmp_path):
+    start, views = SAMPLES / "version_1.onnx", np.random.default_rng(0).random((3, len(FEATURES)))
+    train(tmp_path, *SMALL, "--from", start)
+    before, after = (OnnxPolicy(path) for path in (start, tmp_path / "policy.onnx"))
+    views[:, COLUMN["reach"]] = 1
+    assert after.version == 2
+    assert 0 < np.abs(after.scores(views) - before.scores(views)).max() < 0.05
+
+
 def test_soft_rank_reaches_the_optimum_of_its_trust_region():
     torch.manual_seed(0)
     network, views = PolicyNetwork(beta=0.5), torch.tensor(VIEWS[None]).float()
