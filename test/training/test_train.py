@@ -68,11 +68,11 @@ def test_interrupted_run_resumes_and_ends_like_a_whole_one(trained, tmp_path, mo
     assert (tmp_path / "policy.onnx").read_bytes() == (trained / "policy.onnx").read_bytes()
 
 
-def test_going_on_from_a_released_policy_changes_it_a_little(trained, tmp_path):
-    start, views = SAMPLES / "version_1.onnx", np.random.default_rng(0).random((3, len(FEATURES)))
+def test_going_on_from_a_released_policy_changes_it_a_little(tmp_path):
+    start, views = SAMPLES / "version_1.onnx", VIEWS.copy()
     train(tmp_path, *SMALL, "--from", start)
-    before, after = (OnnxPolicy(path) for path in (start, tmp_path / "policy.onnx"))
-    views[:, COLUMN["reach"]] = 1
+    before, after = (load_policy(str(path)) for path in (start, tmp_path / "policy.onnx"))
+    views[:, [COLUMN["reach"], COLUMN["may_refine"]]] = 1
     assert after.version == 2
     assert 0 < np.abs(after.scores(views) - before.scores(views)).max() < 0.05
 
