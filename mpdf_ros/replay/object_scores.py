@@ -32,6 +32,13 @@ class Score:
     calibration_error: float | None
 
 
+def judgeable(rows: Floats, graded: GradedFrame) -> Floats:
+    """Those with a label that the truth can report, in the image that it is about."""
+    truth = graded.truth
+    shown = truth.solid or (rows[:, BOXED] > 0) & (rows[:, IMAGE] == truth.images[0])
+    return np.asarray(rows[graded.known[labels_of(rows)] & shown])
+
+
 def hits(rows: Floats, truth: Sightings) -> Floats:
     """The true row that each found, or -1. The most confident chooses first."""
     found = np.full(len(rows), -1.0)
@@ -69,13 +76,16 @@ class Tally:
         kinds = list(zip(labels_of(truth.rows).tolist(), true_sizes.tolist(), strict=True))
         speakers = [(name, as_drawn(rows)) for name, rows in record.sightings.items()]
         for name, rows in (*speakers, (None, record.fused)):
-            shown = truth.solid or (rows[:, BOXED] > 0) & (rows[:, IMAGE] == truth.images[0])
-            rows = rows[graded.known[labels_of(rows)] & shown]
+            rows = judgeable(rows, graded)
             found = hits(rows, truth)
             right, sizes = found >= 0, np.searchsorted(SIZE_LIMITS, heights(rows))
             sizes[right] = true_sizes[found[right].astype(np.int64)]
             self._found[name].extend(np.array((*rows.T[[SCORE, LABEL]], right, sizes)).T.flat)
             self._objects.update((name, *kind) for kind in kinds)
+
+    def commonest(self, labels: int, most: int) -> list[int]:
+        """The `most` labels that have the most true objects, in their own order."""
+        return sorted(sorted(range(labels), key=lambda i: -self.score(None, i).objects)[:most])
 
     def score(self, source: str | None, label: int | None = None, size: int | None = None) -> Score:
         confidences, labels, found, sizes = np.array(self._found.get(source, ())).reshape(-1, 4).T

@@ -31,8 +31,7 @@ class ObjectSummary(Summary):
         console.print(f"{frames} frames: {statuses}; {self.tally.frames} labelled.")
         if not self.tally.frames:
             console.print("Average precision needs labels: set outcomes.topic, or give --truth.")
-        labels = sorted(range(len(names)), key=lambda i: -self.tally.score(None, i).objects)
-        labels = sorted(labels[:MOST_LABELS])
+        labels = self.tally.commonest(len(names), MOST_LABELS)
         headings = [f"AP {names[label]}" for label in labels]
         table = Table("", *headings, "ECE", "Refined", "Skipped", "Health", box=None)
         for column in table.columns[1:-1]:

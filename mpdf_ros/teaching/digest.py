@@ -10,10 +10,10 @@ import numpy as np
 from mpdf_ros.config import Config
 from mpdf_ros.core.arrays import Floats, Integers, Learned
 from mpdf_ros.core.events import Event
-from mpdf_ros.core.model.constants import SAME_WARNING, STRETCH, WARNINGS_KEPT
+from mpdf_ros.core.model.constants import SAME_WARNING, WARNINGS_KEPT, WINDOW
 from mpdf_ros.core.model.drift import Drift
 from mpdf_ros.core.model.pool import Pool
-from mpdf_ros.core.model.stretch import Stretch
+from mpdf_ros.core.model.window import Window
 from mpdf_ros.core.ranking import Ranking
 from mpdf_ros.teaching.discriminant import Sums, sums_of
 from mpdf_ros.teaching.hindsight import Hindsight, in_hindsight
@@ -150,8 +150,8 @@ def _weights(seen: Hindsight) -> Floats:
 
 def _conduct(take: Take) -> Floats:
     drift = Drift(count := take.fresh.shape[1])
-    for start in range(0, len(take.stamps) - STRETCH + 1, STRETCH):
-        rows = slice(start, start + STRETCH)
+    for start in range(0, len(take.stamps) - WINDOW + 1, WINDOW):
+        rows = slice(start, start + WINDOW)
         said = take.opinions[rows, :count]
-        drift.observe(Stretch(said, said.max(2) > 0, take.fresh[rows], said.argmax(2)), True)
+        drift.observe(Window(said, said.max(2) > 0, take.fresh[rows], said.argmax(2)), True)
     return drift.taught

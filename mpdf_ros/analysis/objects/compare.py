@@ -53,8 +53,7 @@ def ranking(runs: Mapping[str, Survey]) -> Table:
     """The detectors are those of the first run. It has no rows where no frame has labels."""
     first = next(iter(runs.values()))
     tally, names = first.tally, first.sample.config.labels[:-1]
-    commonest = sorted(range(len(names)), key=lambda label: -tally.score(None, label).objects)
-    labels = sorted(commonest[:MOST_LABELS])
+    labels = tally.commonest(len(names), MOST_LABELS)
     entries = [
         (name if name == SIMPLE_FUSION else f"{name} alone", tally, name)
         for name in sorted(tally.sources, key=SIMPLE_FUSION.__eq__)

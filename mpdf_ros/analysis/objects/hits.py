@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mpdf_ros.kernels.boxes import BOXED, IMAGE, SCORE
+from mpdf_ros.kernels.boxes import SCORE
 from mpdf_ros.objects import GradedFrame
 from mpdf_ros.objects.sightings import labels_of
 from mpdf_ros.replay.calibration import calibration_error
-from mpdf_ros.replay.object_scores import average_precision, hits
+from mpdf_ros.replay.object_scores import average_precision, hits, judgeable
 
 Hits = NDArray[Any]
 
@@ -27,9 +27,7 @@ NO_HITS: Hits = np.zeros(0, HIT)
 
 def hits_of(graded: GradedFrame) -> Hits:
     """A row for each fused object that the labels can judge, and for each true one it missed."""
-    rows, truth = graded.record.fused, graded.truth
-    shown = truth.solid or (rows[:, BOXED] > 0) & (rows[:, IMAGE] == truth.images[0])
-    rows = rows[graded.known[labels_of(rows)] & shown]
+    rows, truth = judgeable(graded.record.fused, graded), graded.truth
     matched = hits(rows, truth).astype(np.int64)
     missed = np.delete(truth.rows, matched[matched >= 0], 0)
     table = np.zeros(len(rows) + len(missed), HIT)

@@ -1,23 +1,23 @@
 """Every number that shapes the model, by the file that uses it. One set serves all robots.
 
 A rate or a share of forgetting is for each case, unless its note says otherwise. Evidence is in
-log odds.
+log odds. A window is WINDOW cases in a row. A stretch is a time in which the true label stays.
 """
 
 # model.py
 VERIFIED_BY = 10
 """The confidence is verified by answers or outcomes in so many stretches."""
-SAME_STRETCH = 120
-"""An outcome that repeats the last one is a new stretch only after so many cases."""
-TIMID, SCALE_RATE = 2.5, 0.3
-"""A source that understates its log odds by this factor is rescaled, at this rate a stretch."""
 VERIFIED_TRUST = 0.5
 """It also takes this much trust in what they taught."""
 MOST_VERIFIED = 3 * VERIFIED_BY
+SAME_STRETCH = 120
+"""An outcome that repeats the last one is a new stretch only after so many cases."""
+TIMID, SCALE_RATE = 2.5, 0.3
+"""A source that understates its log odds by this factor is rescaled, at this rate a window."""
 THE_SAME = 0.1
 """A refined opinion whose probabilities are all this near the first one's only repeats it."""
-STRETCH = 18
-"""Health and persistence take so many cases at once."""
+WINDOW = 18
+"""Health, persistence and drift take so many cases at once."""
 FOLLOWED_FOR = 1_000_000_000
 """In nanoseconds: how long they wait for the subject that they watch."""
 
@@ -85,6 +85,8 @@ FORESEEN = 0.97
 """A vote that is this trusted, and gave the truth this much, is fitted only once in FIT_EVERY."""
 LONGEST_DELAY = 100
 """The most cases on either side of a graded one whose precedents it may not see."""
+MOST_LEAD = 2
+"""The most that one outcome speaks for what was fitted, or against it."""
 
 # trust.py
 TRUST_RENEWAL = 0.12
@@ -96,7 +98,7 @@ STRETCHES_PER_LABEL, LASTING_POWER = 2, 8
 FAMILIAR, FOREIGN = 1.7, 3.0
 """Between these ratios of the recent distance to the graded one, lasting trust falls to nothing."""
 GRADED_DISTANCE_RATE, RECENT_DISTANCE_RATE = 0.1, 0.25
-"""For each stretch."""
+"""For each window."""
 LEAST_DISTANCE = 0.01
 
 # fitted.py
@@ -106,12 +108,12 @@ KNOTS = 5
 CONTRADICTED, MOST_CREDIT = -8.0, 8.0
 """Bounds on the lead of what was fitted over the untaught vote. Below the first it is set aside."""
 
-# drift.py: rates and counts are of stretches of STRETCH cases.
+# drift.py: rates and counts are of windows.
 CONDUCT_RATE = 0.2
 FEWEST_TAUGHT, MOST_TAUGHT = 10, 500
 LEAST_CONDUCT_SPREAD = 0.01
 UNSEEN_CONDUCT = 20
-"""A variance that was taught on `n` stretches is too low by the factor 1 + UNSEEN_CONDUCT / n."""
+"""A variance that was taught on `n` windows is too low by the factor 1 + UNSEEN_CONDUCT / n."""
 STRANGE = 2.0
 """Standard deviations. What lies beyond adds up, and the rest is taken off."""
 DOUBTED_AT, CHANGED_AT = 3.0, 30.0
@@ -189,7 +191,7 @@ FEW_LINKS = 0.1
 # health/echoes.py
 LAGS = 50
 FORGET_ECHOES = 0.02
-"""For each stretch."""
+"""For each window."""
 SIGNIFICANT = 4.0
 """Standard errors."""
 ECHO_PRIOR_VARIANCE = 10
@@ -209,7 +211,7 @@ FROZEN_AT = 6.0
 MOST_SURPRISE = 2
 """What one contradicted opinion adds to that at most."""
 FORGET_STILLNESS = 0.005
-"""For each stretch in which the source was contradicted."""
+"""For each window in which the source was contradicted."""
 COPIED_AT = 12
 """Identical opinions in a row."""
 ALL_BUT_CERTAIN = 0.99
@@ -230,4 +232,4 @@ VAGUENESS_BANDS = (0.01, 0.04, 0.1, 0.17, 0.25, 0.35, 0.47, 0.6, 0.75, 0.9)
 VAGUER = 0.7
 """A failing source whose opinions have moved up this many bands is called noisy."""
 MOST_GRADED = 100
-"""Outcomes kept from one stretch to the next."""
+"""Outcomes kept from one window to the next."""

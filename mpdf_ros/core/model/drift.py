@@ -13,7 +13,7 @@ from mpdf_ros.core.model.constants import (
     STRANGE,
     UNSEEN_CONDUCT,
 )
-from mpdf_ros.core.model.stretch import Stretch
+from mpdf_ros.core.model.window import Window
 
 SIGNS = ("is sure of itself", "changes its mind", "disagrees with the others")
 
@@ -26,7 +26,7 @@ class Drift:
 
     def __init__(self, sources: int) -> None:
         self.taught = np.zeros((3, sources, len(SIGNS)))
-        """The count, the sum and the sum of squares of the averages, over the taught stretches."""
+        """The count, the sum and the sum of squares of the averages, over the taught windows."""
         self.changed = np.zeros(sources, bool)
         self.unchanged = np.ones(sources, bool)
         """Unless it alone has changed. If most have, it is more likely that the world has."""
@@ -44,17 +44,17 @@ class Drift:
     def confirm(self) -> None:
         self._doubt[:] = 0
 
-    def observe(self, stretch: Stretch, is_graded: bool) -> None:
-        """A stretch that `is_graded` becomes part of what was taught."""
-        pairs = stretch.fresh[1:] & stretch.heard[:-1]
-        others = stretch.said_by_others(np.ones_like(self.changed))
-        compared = stretch.fresh & (others >= 0)
+    def observe(self, window: Window, is_graded: bool) -> None:
+        """A window that `is_graded` becomes part of what was taught."""
+        pairs = window.fresh[1:] & window.heard[:-1]
+        others = window.said_by_others(np.ones_like(self.changed))
+        compared = window.fresh & (others >= 0)
         sums = (
-            (stretch.opinions.max(2) * stretch.fresh).sum(0),
-            (pairs & (stretch.labels[1:] != stretch.labels[:-1])).sum(0),
-            (compared & (others != stretch.labels)).sum(0),
+            (window.opinions.max(2) * window.fresh).sum(0),
+            (pairs & (window.labels[1:] != window.labels[:-1])).sum(0),
+            (compared & (others != window.labels)).sum(0),
         )
-        new = np.array([sums, (stretch.fresh.sum(0), pairs.sum(0), compared.sum(0))])
+        new = np.array([sums, (window.fresh.sum(0), pairs.sum(0), compared.sum(0))])
         self._lately += CONDUCT_RATE * (new.swapaxes(1, 2) - self._lately)
         seen = self._lately[1] > 1
         lately = self._lately[0] / np.maximum(self._lately[1], 1e-9)

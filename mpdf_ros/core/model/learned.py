@@ -14,14 +14,14 @@ import numpy as np
 from mpdf_ros.config import Config
 from mpdf_ros.core.arrays import Flags, Floats, Learned, prefixed
 from mpdf_ros.core.case import Grade
-from mpdf_ros.core.model.constants import FIT_EVERY, FORESEEN, LONGEST_DELAY, MOST_SURPRISE
+from mpdf_ros.core.model.constants import FIT_EVERY, FORESEEN, LONGEST_DELAY, MOST_LEAD
 from mpdf_ros.core.model.fitted import Fitted
 from mpdf_ros.core.model.memory import Memory
 from mpdf_ros.core.model.online import OnlineVote
 from mpdf_ros.core.model.pool import Pool
-from mpdf_ros.core.model.stretch import Stretch
 from mpdf_ros.core.model.trust import Trust
 from mpdf_ros.core.model.warnings import Warnings
+from mpdf_ros.core.model.window import Window
 from mpdf_ros.kernels.voting import blend, softmax
 
 _UNTAUGHT_MEMORY = Memory()
@@ -95,14 +95,14 @@ class LearnedVote:
         """A case has been decided."""
         self._trust.age()
 
-    def take_stock(self, stretch: Stretch, standing: Floats, serial: int, now: Setting) -> None:
+    def take_stock(self, window: Window, standing: Floats, serial: int, now: Setting) -> None:
         precedents, first = self._online.precedents, slice(self._sources)
-        said = _raised(stretch.opinions[::3], None if now.powers is None else now.powers[first])
+        said = _raised(window.opinions[::3], None if now.powers is None else now.powers[first])
         if distance := precedents.distance(said, precedents.within(serial, LONGEST_DELAY)):
             self._trust.meet(distance)
         self.pool.standing[first] = standing
         if self.pool.misses:
-            self.pool.misses.observe(stretch)
+            self.pool.misses.observe(window)
 
     def learn(self, lesson: Lesson, grade: Grade, now: Setting) -> None:
         if not grade.tells_apart:
@@ -170,7 +170,7 @@ class LearnedVote:
         fitted = self.fitted.logits(shares, base)
         if base is not own:
             ours, theirs = (softmax(x).item(truth) + 1e-9 for x in (fitted, shares @ own))
-            lead = min(max(np.log(ours / theirs), -MOST_SURPRISE), MOST_SURPRISE)
+            lead = min(max(np.log(ours / theirs), -MOST_LEAD), MOST_LEAD)
             self.fitted.judge(lesson.stretches * lead)
         if lesson.last_vote is not None and now.stay:
             present = blend(fitted[0, 0], logits[0], self._trust.each)

@@ -10,7 +10,7 @@ from mpdf_ros.core.model.constants import (
     MISS_PRIOR_COUNT,
     MOST_HEED,
 )
-from mpdf_ros.core.model.stretch import Stretch
+from mpdf_ros.core.model.window import Window
 
 
 class Misses:
@@ -27,10 +27,10 @@ class Misses:
         self._missed = np.zeros((2, sources))
         """Each has a source's warnings, then all its opinions."""
 
-    def observe(self, stretch: Stretch) -> None:
-        warned = stretch.fresh & (stretch.labels == self._safe)
+    def observe(self, window: Window) -> None:
+        warned = window.fresh & (window.labels == self._safe)
         self._usual *= 1 - FORGET_WARNINGS * len(warned)
-        self._usual += warned.sum(0), stretch.fresh.sum(0)
+        self._usual += warned.sum(0), window.fresh.sum(0)
         if self._missed.any():
             self._missed *= 1 - FORGET_MISSES * len(warned)
             usual = (self._usual[0] + 1) / (self._usual[1] + 2)

@@ -15,12 +15,12 @@ from mpdf_ros.core.model.constants import (
     MOST_VERIFIED,
     SAME_STRETCH,
     SCALE_RATE,
-    STRETCH,
     THE_SAME,
     TIMID,
     TRACKED,
     VERIFIED_BY,
     VERIFIED_TRUST,
+    WINDOW,
 )
 from mpdf_ros.core.model.drift import Drift
 from mpdf_ros.core.model.health import Health, Monitor
@@ -29,7 +29,7 @@ from mpdf_ros.core.model.margin import Margin
 from mpdf_ros.core.model.ordered import OrderedVote
 from mpdf_ros.core.model.persistence import Persistence
 from mpdf_ros.core.model.simple import SimpleVote
-from mpdf_ros.core.model.stretch import stack
+from mpdf_ros.core.model.window import stack
 from mpdf_ros.core.ranking import Ranking
 from mpdf_ros.core.record import Record
 
@@ -108,7 +108,7 @@ class Model:
             if not isinstance(self._vote, SimpleVote):
                 self._vote.observe()
             self.recent.cases.append(case)
-            if len(self.recent.cases) == STRETCH:
+            if len(self.recent.cases) == WINDOW:
                 self._take_stock()
         return self.recent.serial
 
@@ -251,16 +251,16 @@ class Model:
 
     def _take_stock(self) -> None:
         recent = self.recent
-        stretch, graded = stack(recent.cases, recent.stamps), recent.graded
+        window, graded = stack(recent.cases, recent.stamps), recent.graded
         recent.stamps, recent.cases, recent.graded = recent.cases[-1].stamps, [], []
-        self._persistence.observe(stretch, self._monitor.sound)
-        self._monitor.observe(stretch, graded, self._persistence.value)
+        self._persistence.observe(window, self._monitor.sound)
+        self._monitor.observe(window, graded, self._persistence.value)
         if not isinstance(self._vote, SimpleVote):
-            self._vote.take_stock(stretch, self._monitor.standing, recent.serial, self.setting)
+            self._vote.take_stock(window, self._monitor.standing, recent.serial, self.setting)
         if not self._existence:
-            self.drift.observe(stretch, bool(graded))
+            self.drift.observe(window, bool(graded))
         if graded:
-            timidity = self._margin.timidity(stretch.opinions.shape[2])[:, None]
+            timidity = self._margin.timidity(window.opinions.shape[2])[:, None]
             wanted = np.log(np.where(timidity > TIMID, timidity, 1))
             self._log_powers += SCALE_RATE * (wanted - self._log_powers)
         self._setting = None

@@ -13,7 +13,7 @@ from mpdf_ros.core.arrays import Flags, Floats, Learned
 from mpdf_ros.core.case import Grade
 from mpdf_ros.core.costs import Costs
 from mpdf_ros.core.model.learned import LearnedVote, Lesson, Setting
-from mpdf_ros.core.model.stretch import Stretch
+from mpdf_ros.core.model.window import Window
 from mpdf_ros.core.ranking import Ranking
 
 
@@ -46,10 +46,10 @@ class OrderedVote:
         for cut in self.cuts:
             cut.observe()
 
-    def take_stock(self, stretch: Stretch, standing: Floats, serial: int, now: Setting) -> None:
+    def take_stock(self, window: Window, standing: Floats, serial: int, now: Setting) -> None:
         for cut, split in zip(self.cuts, self._splits, strict=True):
-            said = stretch.opinions @ split
-            seen = Stretch(said, stretch.heard, stretch.fresh, said.argmax(2))
+            said = window.opinions @ split
+            seen = Window(said, window.heard, window.fresh, said.argmax(2))
             cut.take_stock(seen, standing, serial, now)
 
     def learn(self, lesson: Lesson, grade: Grade, now: Setting) -> None:

@@ -17,7 +17,7 @@ from mpdf_ros.core.model.constants import (
     SELF_COVARIANCE,
     USUAL_COVARIANCE,
 )
-from mpdf_ros.core.model.stretch import Stretch
+from mpdf_ros.core.model.window import Window
 
 
 class Persistence:
@@ -50,12 +50,12 @@ class Persistence:
     def carried(self, cases: float) -> float:
         return float(self.stay ** (cases / CARRY_LAG))
 
-    def observe(self, stretch: Stretch, sound: Flags) -> None:
-        self._found, counted = None, (stretch.heard & sound)[..., None]
+    def observe(self, window: Window, sound: Flags) -> None:
+        self._found, counted = None, (window.heard & sound)[..., None]
         kept = 1 - FORGET_PERSISTENCE * len(counted)
-        self._sums[:] = kept * self._sums + (stretch.opinions * counted).sum(0)
+        self._sums[:] = kept * self._sums + (window.opinions * counted).sum(0)
         self._counts[:] = kept * self._counts + counted.sum(0)
-        centred = (stretch.opinions - self._sums / (self._counts + 1e-9)) * counted
+        centred = (window.opinions - self._sums / (self._counts + 1e-9)) * counted
         peers = self._pairs @ centred
         new = [
             (np.vdot(peers[lag:], centred[:-lag]), np.vdot(peers[lag:], centred[lag:]))

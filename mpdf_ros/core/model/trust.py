@@ -55,7 +55,7 @@ class Trust:
             self._found = None
 
     def meet(self, distance: float) -> None:
-        """A stretch of cases has passed, at this distance from the precedents."""
+        """A window of cases has passed, at this distance from the precedents."""
         graded, recent = self._distances.tolist()
         if self._idle.item() <= FRESH_FOR:
             graded += (GRADED_DISTANCE_RATE if graded else 1) * (distance - graded)

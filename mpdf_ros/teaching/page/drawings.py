@@ -13,13 +13,11 @@ from mpdf_ros.adapters.reading import BadMessage
 from mpdf_ros.core.arrays import Floats
 from mpdf_ros.perception import images
 
-RAW, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 SCAN = "sensor_msgs/msg/LaserScan"
-SHOWABLE = (RAW, COMPRESSED, SCAN)
+SHOWABLE = (images.RAW, images.COMPRESSED, SCAN)
 
 SIDES = (640, 480, 360, 240, 160)
 """A thumbnail has the first of these longest sides at which it fits its share of the page."""
-MOST_PIXELS = 50_000_000
 MOST_POINTS = 720
 FARTHEST_M = 1000
 
@@ -32,7 +30,7 @@ def draw(type_name: str, message: Any, most_bytes: int) -> str:
     """Raises `BadMessage`, whose text is the same for the same fault."""
     if type_name == SCAN:
         return _points(message)
-    picture = _raw(message) if type_name == RAW else _compressed(message)
+    picture = _raw(message) if type_name == images.RAW else _compressed(message)
     for side in SIDES:
         picture.thumbnail((side, side))
         picture.save(jpeg := io.BytesIO(), "JPEG", quality=75)
@@ -55,17 +53,10 @@ def _raw(image: Any) -> Image.Image:
 
 def _compressed(image: Any) -> Image.Image:
     is_depth = "compressedDepth" in image.format
-    data = io.BytesIO(bytes(image.data)[_DEPTH_HEADER_BYTES if is_depth else 0 :])
-    try:
-        picture = Image.open(data, formats=("JPEG", "PNG", "TIFF", "BMP"))
-        if picture.width * picture.height > MOST_PIXELS:
-            raise BadMessage(f"it has more than {MOST_PIXELS:,} pixels")
-        picture.draft("RGB", (SIDES[0], SIDES[0]))
-        if not picture.mode.startswith(("I", "F")):
-            return picture.convert("RGB")
-        values = np.asarray(picture, float)
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
-        raise BadMessage("it is no whole JPEG, PNG, TIFF or BMP") from None
+    picture = images.unpack(bytes(image.data)[_DEPTH_HEADER_BYTES if is_depth else 0 :], SIDES[0])
+    if picture.mode == "RGB":
+        return picture
+    values = np.asarray(picture, float)
     # A compressed 32FC1 holds the inverse of depth, so near is already high.
     return _shaded(-values if image.format.upper().startswith("16UC1") else values)
 

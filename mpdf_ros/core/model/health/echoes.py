@@ -4,7 +4,7 @@ import numpy as np
 
 from mpdf_ros.core.arrays import Integers, Learned, passing
 from mpdf_ros.core.model.constants import ECHO_PRIOR_VARIANCE, FORGET_ECHOES, LAGS, SIGNIFICANT
-from mpdf_ros.core.model.stretch import Stretch
+from mpdf_ros.core.model.window import Window
 
 
 class Echoes:
@@ -15,13 +15,13 @@ class Echoes:
         self._gains = np.zeros((LAGS, sources))
         self._squares = np.zeros((LAGS, sources))
 
-    def observe(self, stretch: Stretch, others: Integers) -> None:
+    def observe(self, window: Window, others: Integers) -> None:
         """`others` (T, N) is the label that each source's peers name, or −1."""
         history = np.concatenate([self._history, others])
         earlier = history[LAGS + np.arange(len(others))[:, None] - np.arange(LAGS)]
         self._history[:] = history[-LAGS:]
-        compared = stretch.fresh & (others >= 0)
-        hits = ((earlier == stretch.labels[:, None]) & compared[:, None]).sum(0)
+        compared = window.fresh & (others >= 0)
+        hits = ((earlier == window.labels[:, None]) & compared[:, None]).sum(0)
         gains = hits - hits[0]
         self._gains += gains - FORGET_ECHOES * self._gains
         self._squares += gains**2 - 2 * FORGET_ECHOES * self._squares

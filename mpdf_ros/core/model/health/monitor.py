@@ -27,7 +27,7 @@ from mpdf_ros.core.model.health.blame import Dispute
 from mpdf_ros.core.model.health.echoes import Echoes
 from mpdf_ros.core.model.health.habits import Habit
 from mpdf_ros.core.model.health.repeats import Copies, Freezes
-from mpdf_ros.core.model.stretch import Stretch
+from mpdf_ros.core.model.window import Window
 from mpdf_ros.core.ranking import Ranking
 
 _Graded = tuple[Floats, int, Flags]
@@ -89,12 +89,12 @@ class Monitor:
             kept[..., copy] &= ~(same & kept[..., original])
         return np.where(kept.any(-1, keepdims=True), kept, masks)
 
-    def observe(self, stretch: Stretch, graded: list[_Graded], persistence: float) -> None:
+    def observe(self, window: Window, graded: list[_Graded], persistence: float) -> None:
         """Of the `graded` (2N, C) opinions, only the first ones count."""
         pace = 1 - REDUNDANT * persistence
-        self._watch_habits(stretch, pace)
-        self._copies.observe(stretch, self._confidence.fit)
-        self._check_against_peers(stretch, pace)
+        self._watch_habits(window, pace)
+        self._copies.observe(window, self._confidence.fit)
+        self._check_against_peers(window, pace)
         # One that keeps naming the same label is right by chance often enough to pass that test.
         if pace * max(self._labels.changed.tolist()) > GROSS / 2:
             changed = pace * self._labels.changed
@@ -104,8 +104,8 @@ class Monitor:
             # The truth never wavers, so a stay on a source's weak label is more redundant still.
             self._check_against_outcomes(graded, pace**2)
         for agreement in (self._peers, self._outcomes):
-            agreement.age(len(stretch.labels))
-        self._disputed_on[:, stretch.opinions.sum((0, 1)).argmax()] = True
+            agreement.age(len(window.labels))
+        self._disputed_on[:, window.opinions.sum((0, 1)).argmax()] = True
         self._judge(persistence)
 
     def health(self) -> tuple[Health, ...]:
@@ -124,24 +124,24 @@ class Monitor:
             **passing(odds=self._odds, failing=self._failing, disputed_on=self._disputed_on),
         }
 
-    def _watch_habits(self, stretch: Stretch, pace: float) -> None:
-        others = stretch.said_by_others(self.sound)
-        self._freezes.observe(stretch, others)
-        self._echoes.observe(stretch, others)
+    def _watch_habits(self, window: Window, pace: float) -> None:
+        others = window.said_by_others(self.sound)
+        self._freezes.observe(window, others)
+        self._echoes.observe(window, others)
         # While there is a dispute no habits form, so that who changed stays on record.
         settled = self.sound & (self._odds[self.sound].max(initial=0) < DISPUTED)
-        bands = self._bands.searchsorted(_vagueness(stretch.opinions))
-        self._labels.observe(stretch.labels, stretch.fresh, settled, pace)
-        self._confidence.observe(bands, stretch.fresh, settled, pace)
+        bands = self._bands.searchsorted(_vagueness(window.opinions))
+        self._labels.observe(window.labels, window.fresh, settled, pace)
+        self._confidence.observe(bands, window.fresh, settled, pace)
 
-    def _check_against_peers(self, stretch: Stretch, pace: float) -> None:
-        labels = stretch.labels
+    def _check_against_peers(self, window: Window, pace: float) -> None:
+        labels = window.labels
         warns = self._warns[labels]
-        compared = stretch.fresh[..., None] & stretch.heard[:, None] & self._others
+        compared = window.fresh[..., None] & window.heard[:, None] & self._others
         # A lone warning may be right, and a one-sided source is expected to miss some.
         excused = warns[..., None] | (self._one_sided & warns[:, None])
         frequencies, usual = self._labels.frequency(labels), self.sound[:, None] & self.sound
-        self._peers.observe(labels, frequencies, stretch.opinions, compared, excused, usual, pace)
+        self._peers.observe(labels, frequencies, window.opinions, compared, excused, usual, pace)
 
     def _check_against_outcomes(self, graded: list[_Graded], pace: float) -> None:
         opinions, truths, fresh = map(np.array, zip(*graded, strict=True))

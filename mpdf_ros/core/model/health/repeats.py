@@ -10,7 +10,7 @@ from mpdf_ros.core.model.constants import (
     FROZEN_AT,
     MOST_SURPRISE,
 )
-from mpdf_ros.core.model.stretch import Stretch
+from mpdf_ros.core.model.window import Window
 
 
 class Freezes:
@@ -25,26 +25,26 @@ class Freezes:
         self._last = np.zeros((sources, labels))
         self._odds = np.zeros(sources)
         self._habit = np.ones((2, sources))
-        """Of the stretches in which it was contradicted: those it sat still through, and all."""
+        """Of the windows in which it was contradicted: those it sat still through, and all."""
 
     def stuck(self, opinions: Floats) -> Flags:
         """Which of (..., N, C) opinions are frozen ones."""
         stuck: Flags = self.frozen & (opinions == self._last).all(-1)
         return stuck
 
-    def observe(self, stretch: Stretch, others: Integers) -> None:
+    def observe(self, window: Window, others: Integers) -> None:
         """`others` (T, N) is the label that each source's peers name, or −1."""
-        opposed = (others != stretch.labels) & (others >= 0)
-        still = ((stretch.opinions == self._last).all(2) | ~stretch.heard).all(0)
-        against = (opposed & stretch.fresh).sum(0)
+        opposed = (others != window.labels) & (others >= 0)
+        still = ((window.opinions == self._last).all(2) | ~window.heard).all(0)
+        against = (opposed & window.fresh).sum(0)
         surprise = np.minimum(np.log(self._habit[1] / self._habit[0]) - 1, MOST_SURPRISE)
-        odds = self._odds + against * surprise - (stretch.fresh.sum(0) - against)
+        odds = self._odds + against * surprise - (window.fresh.sum(0) - against)
         self._odds[:] = np.maximum(odds, 0) * still
         self.frozen[:] = (self.frozen & still) | (self._odds > FROZEN_AT)
         counted = (against > 0) & ~self.frozen
         self._habit += counted * (np.array([still, counted]) + FORGET_STILLNESS * (1 - self._habit))
-        newest = len(opposed) - 1 - stretch.heard[::-1].argmax(0)
-        self._last[~still] = stretch.opinions[newest, np.arange(len(still))][~still]
+        newest = len(opposed) - 1 - window.heard[::-1].argmax(0)
+        self._last[~still] = window.opinions[newest, np.arange(len(still))][~still]
 
     def arrays(self) -> dict[str, Learned]:
         running = passing(frozen=self.frozen, last=self._last, odds=self._odds)
@@ -67,9 +67,9 @@ class Copies:
         """For each source that is a copy, the one that it repeats."""
         return {copy: of for copy, of in enumerate(self._originals.tolist()) if of >= 0}
 
-    def observe(self, stretch: Stretch, fit: Floats) -> None:
+    def observe(self, window: Window, fit: Floats) -> None:
         """Of two that match, the original is the one whose habits these opinions `fit` better."""
-        self._match(stretch, fit)
+        self._match(window, fit)
         paired = self._matches >= COPIED_AT
         originals = {a: b for a, b in self.originals.items() if paired[max(a, b), min(a, b)]}
         for later, earlier in zip(*paired.nonzero(), strict=True):
@@ -83,10 +83,10 @@ class Copies:
     def arrays(self) -> dict[str, Learned]:
         return passing(originals=self._originals, matches=self._matches, claims=self._claims)
 
-    def _match(self, stretch: Stretch, fit: Floats) -> None:
-        prints, confidence = stretch.opinions @ self._key, stretch.opinions.max(2)
+    def _match(self, window: Window, fit: Floats) -> None:
+        prints, confidence = window.opinions @ self._key, window.opinions.max(2)
         same = np.abs(prints[:, None] - prints[..., None]) < 1e-9
-        both = stretch.heard[:, None] & stretch.heard[..., None]
+        both = window.heard[:, None] & window.heard[..., None]
         # Sources that give only a label, or are all but certain, match without copying.
         telling = (confidence[1:] != confidence[:-1]) & (confidence[1:] < ALL_BUT_CERTAIN)
         self._matches += (both[1:] & telling[:, None]).sum(0)

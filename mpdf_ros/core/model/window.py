@@ -9,7 +9,7 @@ from mpdf_ros.core.case import Case
 
 
 @dataclass(frozen=True, eq=False)
-class Stretch:
+class Window:
     """The first opinions of `T` cases."""
 
     opinions: Floats
@@ -27,11 +27,11 @@ class Stretch:
         return np.where(rest.any(2), rest.argmax(2), -1)
 
 
-def stack(cases: list[Case], stamps: tuple[int, ...]) -> Stretch:
+def stack(cases: list[Case], stamps: tuple[int, ...]) -> Window:
     """`stamps` are those of the case before the first."""
     count = len(stamps)
     opinions = np.array([case.opinions[:count] for case in cases])
     heard = np.array([case.heard[:count] for case in cases])
     every = np.array([stamps, *(case.stamps for case in cases)])
     fresh = heard & (every[1:] != every[:-1])
-    return Stretch(opinions, heard, fresh, opinions.argmax(2))
+    return Window(opinions, heard, fresh, opinions.argmax(2))
