@@ -19,7 +19,7 @@ MOST_ROWS = 12
 COLUMNS, NAME_WIDTH = 60, 18
 MARKS, MARK_SHARES = " .:*#", (0.05, 0.15, 0.3, 0.5)
 
-NO_PROOF = "The odd one out is not always the one that is wrong: two sensors can fail together."
+NO_PROOF = "To disagree is not always to be wrong: the other sensors may be the ones that failed."
 
 
 def headline(failures: Sequence[Failure], conflict: Conflict | None) -> str:
@@ -94,7 +94,7 @@ def _clause(failures: list[Failure]) -> str:
 def _what(failure: Failure) -> str:
     if failure.share is None:
         return f"The arbiter found it {health_word(failure.kind)}."
-    verb = "Wrong" if failure.kind == WRONG else "Outvoted"
+    verb = "Wrong" if failure.kind == WRONG else "At odds with the others"
     usual = "" if failure.usual is None else f", and at other times {percent(failure.usual, 0)}"
     stuck = f" It kept saying '{failure.stuck_on}'." if failure.stuck_on else ""
     on = f" Only on {some_of(failure.subjects)}." if failure.subjects else ""
@@ -116,11 +116,15 @@ def _failures(failures: Sequence[Failure]) -> Table:
 
 
 def _worst(conflict: Conflict) -> Table:
+    has_odd = bool(conflict.odd_one_out)  # it takes three sources
     return Table(
         "The worst stretches",
-        ("When", "In conflict", "Most often the odd one out"),
+        ("When", "In conflict", *("Most often the odd one out",) * has_odd),
         [
-            (span(s.start_ns, s.end_ns), percent(s.share, 0), s.odd_one_out or "nobody")
+            (
+                *(span(s.start_ns, s.end_ns), percent(s.share, 0)),
+                *(s.odd_one_out or "nobody",) * has_odd,
+            )
             for s in conflict.worst
         ],
         f"Over the whole run, {percent(conflict.share, 0)} of the decisions had a conflict.",

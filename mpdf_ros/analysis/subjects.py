@@ -36,12 +36,19 @@ def grade_subjects(history: History, dissent: Dissent) -> tuple[SubjectGrade, ..
 
 def subject_table(grades: Sequence[SubjectGrade]) -> Table:
     graded = any(grade.outcomes for grade in grades)
-    headings = ("Subject", "Decisions", "Changes of label", "In conflict", "Odd one out")
+    has_odd = any(grade.odd_one_out for grade in grades)
+    headings = (
+        "Subject",
+        "Decisions",
+        "Changes of label",
+        "In conflict",
+        *("Odd one out",) * has_odd,
+    )
     headings_if_graded = ("Outcomes", "Accuracy", "Error", "Misses") * graded
     rows = [
         (
             *(g.subject, f"{g.decisions:,}", f"{g.changes:,}", percent(g.conflict)),
-            g.odd_one_out or "nobody",
+            *(g.odd_one_out or "nobody",) * has_odd,
             *(f"{g.outcomes:,}", *map(percent, (g.accuracy, g.error, g.misses))) * graded,
         )
         for g in grades[:MOST_ROWS]

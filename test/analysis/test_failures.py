@@ -11,6 +11,7 @@ import pytest
 from mpdf_ros.analysis.audit import audit
 from mpdf_ros.analysis.audit_text import headline
 from mpdf_ros.analysis.conflict import Dissent
+from mpdf_ros.analysis.conflict_text import tables
 from mpdf_ros.analysis.history import NONE
 from mpdf_ros.analysis.stretches import stretches
 from support.bags.planted_robot import mpdf
@@ -120,3 +121,14 @@ def test_a_source_that_falls_silent_is_named(patrol):
 def test_stretches_are_split_only_by_enough_evidence_against():
     evidence = np.array([-9, 4, 4, -2, 4, -1, -6, 5, 1, -9, 3.0])
     assert sorted((s.start, s.stop) for s in stretches(evidence, 6)) == [(1, 5), (7, 9)]
+
+
+def test_of_two_sources_neither_is_called_outvoted_or_the_odd_one_out(run):
+    history = changed(run, truth=False)
+    history.rows["said"][:, [2, 5]] = NONE
+    found = audit(history)
+    failures, worst, _ = tables(found.failures, found.conflict)
+    assert failures.rows[0][1] == "camera"
+    assert failures.rows[0][2].startswith("At odds with the others")
+    assert worst.headings == ("When", "In conflict")
+    assert "odd one out" not in failures.note
