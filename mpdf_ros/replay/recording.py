@@ -112,7 +112,8 @@ class Recording:
         if unknown := [name for name in config.sources if name not in known.sources]:
             raise InputError(f"sources.{unknown[0]}: {self.path} has no such source")
         entries = (entry for segment in self.segments for entry in segment.events())
-        return (entry for entry in entries if self._is_input(entry[1], config))
+        inputs = (entry for entry in entries if self._is_input(entry[1], config))
+        return itertools.chain(self.segments[0].mounts(), inputs)
 
     def _is_input(self, event: Event, config: Config) -> bool:
         """Timers, agents' answers and retuning belong to the run that was recorded."""

@@ -4,7 +4,7 @@
 
 `arrays` is all that was learned. `running` has the fields of `core.arbiter.Running`, or of
 `objects.arbiter.ObjectsRunning`, and each ledger those of `core.ledger.Pending`. A change to those
-fields needs a new `VERSION`. Of another version only the arrays are used.
+fields needs a new `VERSION`. Of another version only the arrays and `mounts` are used.
 """
 
 import functools
@@ -18,6 +18,7 @@ from mpdf_ros import kernels
 from mpdf_ros.core.driving import Driven
 from mpdf_ros.storage import migration
 from mpdf_ros.storage.journal import frames
+from mpdf_ros.storage.journal.tagged import Untagged
 
 VERSION = 1
 ARITHMETIC = "numpy" if kernels.WHY_NOT else "compiled"
@@ -51,7 +52,8 @@ class Checkpoint:
 def restore(stored: Any, arbiter: Driven) -> bool:
     """Into a new arbiter. Says whether all was restored, and not only what had been learned."""
     if isinstance(stored, dict) or stored[0]["version"] != VERSION:
-        arrays = _arrays_of_version_0(stored) if isinstance(stored, dict) else stored[0]["arrays"]
+        is_tagged = isinstance(stored, dict)
+        arrays = Untagged(stored["learned"]).value if is_tagged else stored[0]["arrays"]
         learned = migration.upgraded(arrays)
         for name, array in arbiter.arrays().items():
             if name in learned and learned[name].shape == array.values.shape:
@@ -78,27 +80,3 @@ def _plain(value: Any, kind: Any) -> Any:
 
 def _typed(plain: Any, kind: Any) -> Any:
     return _adapter(kind).validate_python((plain,))[0]
-
-
-def _arrays_of_version_0(stored: dict[str, Any]) -> dict[str, Any]:
-    """A journal of version 1 has tagged lists, which refer to earlier ones by their number."""
-    met: list[Any] = [None]
-
-    def load(tag: str, *parts: Any) -> Any:
-        if tag == "again":
-            return met[parts[0]]
-        met.append(None)
-        number = len(met) - 1
-        if tag == "dict":
-            met[number] = {name: load(*array) for name, array in parts}
-        elif tag == "array":
-            dtype, shape, order, content = parts
-            met[number] = frames.array_of(dtype, shape, content, order)
-        else:
-            _, shape, strides, offset, base = parts
-            whole = load(*base)
-            met[number] = type(whole)(shape, whole.dtype, whole, offset, strides)
-        return met[number]
-
-    arrays: dict[str, Any] = load(*stored["learned"])
-    return arrays

@@ -19,6 +19,7 @@ from mpdf_ros.objects import make_arbiter
 from mpdf_ros.storage.journal import checkpoint, frames
 from mpdf_ros.storage.journal.entries import Entry, decode
 from mpdf_ros.storage.journal.frames import Damaged
+from mpdf_ros.storage.journal.mounts import mounts_in
 
 Warn = Callable[[str], None]
 _UNLOADABLE = ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError
@@ -75,6 +76,18 @@ class Segment:
         """Those that the node published."""
         return (entry for _, entry in self.entries() if isinstance(entry, Decision))
 
+    def mounts(self) -> list[tuple[int, Event]]:
+        """What an arbiter of objects must be told first, unless it resumes from the checkpoint."""
+        if not (objects := self.header.config.objects):
+            return []
+        try:
+            with self._from_checkpoint() as file:
+                events = mounts_in(frames.unpack(file), objects)
+        except (Damaged, EOFError, *_UNLOADABLE):
+            self._warn(f"{self.path}: the cameras and transforms in its checkpoint are unreadable")
+            return []
+        return [(self.header.started_ns, event) for event in events]
+
     def restore(self, policy: Policy) -> Driven:
         """The arbiter as it was when the segment began."""
         if policy.digest != self.header.policy_digest:
@@ -90,6 +103,8 @@ class Segment:
             self._warn(f"{self.path}: its checkpoint is unreadable; starting with nothing learned")
             return make_arbiter(self.header.config, policy)
         if not is_whole:
+            for now_ns, event in self.mounts():
+                arbiter.handle(event, now_ns)
             self._warn(
                 f"{self._journal} was written by another build of release {self.header.release}; "
                 "starting from what it had learned, so decisions may differ"
