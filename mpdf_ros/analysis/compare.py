@@ -8,7 +8,7 @@ import numpy as np
 from rich.console import Console
 
 from mpdf_ros.analysis import supply
-from mpdf_ros.analysis.history import STATUSES, History, has_subjects
+from mpdf_ros.analysis.history import STATUSES, History
 from mpdf_ros.analysis.metrics import decides, metrics_of
 from mpdf_ros.analysis.odometer import unlooped
 from mpdf_ros.analysis.playback import Playback
@@ -122,7 +122,7 @@ class Comparison:
 
 def check_comparable(old: Playback, new: Playback) -> None:
     """Raises `InputError`, or warns of what makes the comparison unfair."""
-    kinds = [(bool(c.objects), decides(c), has_subjects(c)) for c in (old.config, new.config)]
+    kinds = [(bool(c.objects), decides(c), c.has_subjects) for c in (old.config, new.config)]
     if kinds[0] != kinds[1]:
         raise InputError("the two configs must agree in having objects, a zone, and subjects")
     if new.config.deliberation != old.config.deliberation and (

@@ -68,12 +68,8 @@ def row_type(sources: int) -> "np.dtype[Any]":
     )
 
 
-def has_subjects(config: Config) -> bool:
-    return any(source.subject_field for source in config.sources.values())
-
-
 def check_has_subjects(subject: str | None, config: Config) -> None:
-    if subject is not None and not has_subjects(config):
+    if subject is not None and not config.has_subjects:
         raise InputError("--subject needs a config whose sources have a 'subject_field'")
 
 
@@ -111,7 +107,7 @@ class History:
 
     @property
     def has_subjects(self) -> bool:
-        return has_subjects(self.config)
+        return self.config.has_subjects
 
     @cached_property
     def by_subject(self) -> dict[str, Integers]:

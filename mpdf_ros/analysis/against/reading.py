@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mpdf_ros.analysis.history import NONE, has_subjects
+from mpdf_ros.analysis.history import NONE
 from mpdf_ros.analysis.playback import Playback
 from mpdf_ros.analysis.text import counted
 from mpdf_ros.config import Config, parse_overrides
@@ -84,14 +84,14 @@ def read_old_logic(
         said = _listen(playback, bag, own)
     except InputError as error:
         raise InputError(f"--against {topic.name}: {_without_key(error)}; {HINT}") from None
-    if has_subjects(config) and not has_subjects(own):
+    if config.has_subjects and not own.has_subjects:
         if subject is None:
             raise InputError(
                 f"--against {topic.name}: say which --subject it is about, or how it names them, "
                 "as in --against-set 'subject_field=lights[].id'"
             )
         said = {subject: said[""]}
-    elif has_subjects(own) and not has_subjects(config):
+    elif own.has_subjects and not config.has_subjects:
         raise InputError(f"--against {topic.name} names subjects, and the config has none")
     signals = {key: Signal(*np.array(entries, np.int64).T) for key, entries in said.items()}
     is_used = any((signal.labels == len(config.labels)).any() for signal in signals.values())
