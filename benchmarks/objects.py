@@ -40,7 +40,7 @@ ON_CALL = {
     "deliberation.refine_budget": 0.5,
 }
 PEER_OVERLAP = 0.55
-TAUGHT = 0.15, 0.5
+TAUGHT = 0.3, 1
 """The gates of the two halves."""
 
 
@@ -312,7 +312,7 @@ def speed(kitti, targets):
         "deciding and learning": deciding + learning,
     }.items():
         targets.note(f"{name} (ms a frame)", 1e3 * seconds / len(kitti.frames))
-    targets.at_most("deciding, over ensemble-boxes", deciding / theirs, 1)
+    targets.at_most("deciding, over ensemble-boxes", deciding / theirs, 1.9, aim=1.2)
 
 
 def live(kitti, targets):

@@ -31,7 +31,7 @@ def experts(targets):
             targets.at_least(f"{name} at a cost of {budget}: accuracy", default, gate, aim=aim)
             leads.append(_lead(targets, f"{name} at {budget}", accuracies))
             excess = max(excess, costs.max() / budget)
-    targets.at_least("experts: the shipped policy's mean lead", np.mean(leads), -1.2, aim=0.3)
+    targets.at_least("experts: the shipped policy's mean lead", np.mean(leads), -0.8, aim=0.3)
     targets.at_most("the most that any spent, over its budget", excess, 1.02)
 
 
@@ -44,7 +44,7 @@ def days(targets):
         ((everything, _),) = _two_days(name, answers, "refine_budget", [1], ["always"])
         targets.note("  with every opinion refined", everything[0])
     targets.at_least("days: mean lead over the best rule", np.mean(leads), 0, aim=1.5)
-    targets.at_least("days: least lead", min(leads), -1.5, aim=-0.5)
+    targets.at_least("days: least lead", min(leads), -1, aim=-0.5)
 
 
 def slow(targets):

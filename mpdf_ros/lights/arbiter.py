@@ -1,9 +1,11 @@
 """The arbiter of lights: the core's, and after its decisions the lamps of every light."""
 
+from dataclasses import dataclass, field
+
 from mpdf_ros.config import Config
 from mpdf_ros.config.lights import ARROW, RED
 from mpdf_ros.core import events
-from mpdf_ros.core.arbiter import Arbiter
+from mpdf_ros.core.arbiter import Arbiter, Running
 from mpdf_ros.core.docket import Settled
 from mpdf_ros.core.effects import Decision, Effect, Lights, Shown
 from mpdf_ros.core.views import Policy
@@ -11,6 +13,12 @@ from mpdf_ros.lights.lamps import FALLBACK, choose, meaning
 
 MOST_MESSAGES = 1024
 """Of each source, whose lamps are kept."""
+
+
+@dataclass(frozen=True)
+class LightsRunning(Running):
+    reports: dict[str, dict[int, dict[str, events.Light]]] = field(default_factory=dict)
+    shown: dict[str, Shown] = field(default_factory=dict)
 
 
 class LightArbiter(Arbiter):
@@ -29,6 +37,14 @@ class LightArbiter(Arbiter):
         if decisions := [effect for effect in effects if isinstance(effect, Decision)]:
             effects.append(self._show(decisions))
         return effects
+
+    def running(self) -> LightsRunning:
+        return LightsRunning(**vars(super().running()), reports=self._reports, shown=self._shown)
+
+    def resume(self, running: Running) -> None:
+        assert isinstance(running, LightsRunning)
+        super().resume(running)
+        self._reports, self._shown = self._reports | running.reports, running.shown
 
     def _keep(self, said: events.Opinions) -> None:
         reports = self._reports.get(said.source, {})

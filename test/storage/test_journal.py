@@ -25,7 +25,9 @@ from mpdf_ros.storage.journal import (
     writer,
 )
 from mpdf_ros.training.simulator import Run, with_fault
+from support.bags import lights
 from support.opinions import world
+from support.paths import ROOT
 from support.scenario import Scene
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "version_1.journal"
@@ -161,6 +163,16 @@ def test_a_checkpoint_keeps_objects_with_their_tracks_and_labels(data):
     config = load_config(data / "kitti" / "config.yaml")
     timed = list(islice(bag_events(data / "kitti" / "bag", config), 700))
     assert len(decisions_after_checkpoints(config, timed, range(500, 503))) == 3
+
+
+def test_a_checkpoint_keeps_the_lamps_behind_an_arrow(tmp_path):
+    stamps = [lights.START_NS + frame * 100 * MS for frame in range(30)]
+    heard = [(at, lights.INTERNAL) for at in stamps[:20]]
+    heard += [(at + 30 * MS, lights.EXTERNAL) for at in stamps]
+    messages = [(at + MS, topic, lights.array(at, {7: (lights.LEFT,)})) for at, topic in heard]
+    config = load_config(ROOT / "config" / "autoware_lights.yaml")
+    timed = list(bag_events(lights.write_lights(tmp_path / "bag", messages), config))
+    assert len(decisions_after_checkpoints(config, timed, range(38, 46))) == 8
 
 
 def test_rounds_that_never_pause_are_hurried_for_a_checkpoint(tmp_path):
