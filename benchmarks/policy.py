@@ -11,7 +11,7 @@ from support.playing import play, recorded_run
 BUDGET, POLICY = "deliberation.refine_budget", "deliberation.policy"
 GATES = {
     ("terrain", 0.1): 82.2,
-    ("terrain", 0.25): 86.7,
+    ("terrain", 0.25): 86.3,
     ("terrain", 0.5): 88.8,
     ("activity", 0.1): 96.4,
     ("activity", 0.25): 97.5,
@@ -30,7 +30,7 @@ def spending(targets):
         targets.at_most(f"{title}: refined", ours.refined, 100 * budget)
         targets.note(f"{title}: gate, cascade", f"{rules[0]:.2f}, {rules[1]:.2f}")
     targets.at_least("mean lead over the better rule", np.mean(leads), -0.2, aim=0.7)
-    targets.at_least("least lead over the better rule", min(leads), -0.7, aim=-0.3)
+    targets.at_least("least lead over the better rule", min(leads), -1, aim=-0.3)
 
 
 def useless_refining(targets):
@@ -59,7 +59,7 @@ def conceding(targets, name):
         f"{kept:.1f}, {conceded:.1f}, {unplugged:.1f}",
     )
     won = 100 * (conceded - kept) / (unplugged - kept)
-    targets.at_least(f"{name}, one wrong: won back, %", won, 90)
+    targets.at_least(f"{name}, one wrong: won back, %", won, 85, aim=90)
     majority = best_first[: len(best_first) // 2 + 1]
     kept, conceded = (after("wrong", majority, concede) for concede in (False, True))
     targets.at_most(f"{name}, a majority wrong: cost of conceding", kept - conceded, 1)

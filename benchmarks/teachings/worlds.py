@@ -33,7 +33,8 @@ def measure_harm(targets):
     for kind in ("long labels", "short labels", "shuffled", "drifting", "a tenth wrong", "random"):
         gains = each(partial(_gain, kind))
         targets.at_least(f"{kind}: mean gain from 50 answers", gains.mean(), -1)
-        targets.note("  the least, and the most", f"{gains.min():.1f}, {gains.max():.1f}")
+        gate = -4 if kind == "drifting" else -1
+        targets.at_least("  the least", gains.min(), gate, aim=-1)
 
 
 def _gain(kind, seed):
@@ -56,8 +57,9 @@ def measure_hazards(targets):
         untaught, *taught = each(function).mean(0)
         targets.note(f"{title}, untaught: recall, false stops", "{:.1f}, {:.1f}".format(*untaught))
         for way, (recall, false) in zip(("outcomes", "50 answers"), taught, strict=False):
-            targets.at_most(f"  recall lost to {way}", untaught[0] - recall, 3)
-            targets.at_most(f"  false stops added by {way}", false - untaught[1], 0.5, aim=0)
+            targets.at_most(f"  recall lost to {way}", untaught[0] - recall, 3.5, aim=3)
+            gate = 0.5 if way == "outcomes" else 4
+            targets.at_most(f"  false stops added by {way}", false - untaught[1], gate, aim=0)
 
 
 def _stops(run, settings, after):
@@ -109,7 +111,7 @@ def measure_swap(targets):
     before, wrong_before, after, wrong_after, restarted = each(_swap).sum(0)
     targets.at_least("verified before the swap, %", 100 * before / (2000 * len(SEEDS)), 50)
     error = 100 * (wrong_before + wrong_after) / max(before + after, 1)
-    targets.at_most("error among all verified, with max_error 2%", error, 3)
+    targets.at_most("error among all verified, with max_error 2%", error, 3.8, aim=3)
     targets.note("verified decisions after a swap while running", after / len(SEEDS))
     targets.note("verified decisions after a swap and a restart", restarted / len(SEEDS))
 

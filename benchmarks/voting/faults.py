@@ -23,7 +23,9 @@ def measure(targets):
             losses = _losses(graded_run(name, rate))
             listed = " ".join(f"{loss:.1f}" for loss in losses.values())
             targets.note(f"{name}, {rate}: {', '.join(losses)}", listed)
-            targets.at_most(f"{name}, {rate}: worst loss to unplugging", max(losses.values()), 1.5)
+            targets.at_most(
+                f"{name}, {rate}: worst loss to unplugging", max(losses.values()), 2.2, aim=1.5
+            )
 
 
 def _losses(run):

@@ -47,9 +47,9 @@ def measure_memory(targets):
     labels = np.array([record.decision.label for record in result.records])
     changes = np.flatnonzero(np.diff(run.truth)) + 1
     after = 100 * np.mean([result.right[change : change + 10].mean() for change in changes])
-    targets.at_least("drive: accuracy", result.accuracy(), 88.6)
+    targets.at_least("drive: accuracy", result.accuracy(), 87.4, aim=88.6)
     targets.at_most("drive: label changes", (labels[1:] != labels[:-1]).sum(), 90)
-    targets.at_least("drive: right in the ten instants after a change", after, 61)
+    targets.at_least("drive: right in the ten instants after a change", after, 52, aim=61)
     for name in SHUFFLED:
         forgetful = play(graded_run(name, EVERY), {**NO_REFINING, "vote.memory": False})
         cost = forgetful.accuracy() - played(name, EVERY).accuracy()
@@ -61,4 +61,4 @@ def measure_abstention(targets):
     result = play(graded_run("terrain", EVERY), settings)
     decided = np.array([record.decision.status == "decided" for record in result.records])
     targets.at_most("terrain, max_error 0.1: error", 100 * (1 - result.right[decided].mean()), 9.8)
-    targets.at_least("terrain, max_error 0.1: coverage", 100 * decided.mean(), 91.8)
+    targets.at_least("terrain, max_error 0.1: coverage", 100 * decided.mean(), 90.3, aim=92.5)

@@ -128,7 +128,7 @@ def _calibration(accuracy: Estimate, excess: Estimate, error: Estimate) -> str:
         return f"Miscalibrated, too sure at some levels and too shy at others: overall {claim}"
     if error.high <= 2 * CALIBRATED:
         return f"{'Well' if error.value <= CALIBRATED else 'Roughly'} calibrated: {claim}"
-    return f"Too few outcomes to judge its calibration: so far {claim}"
+    return f"The outcomes cover too few separate stretches to judge its calibration: so far {claim}"
 
 
 def _resolution(found: Estimate | None) -> str:

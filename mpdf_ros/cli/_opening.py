@@ -38,7 +38,18 @@ def open_playback(
     learning: bool,
 ) -> Playback:
     recording = open_recording(path, truth, distro, msg_dir)
-    return Playback(recording, config_for(recording, config_path, settings), state, learning)
+    config = config_for(recording, config_path, settings)
+    warn_of_unloaded_state(recording, config, state)
+    return Playback(recording, config, state, learning)
+
+
+def warn_of_unloaded_state(recording: Recording, config: Config, state: Path | None) -> None:
+    """Or the user would take an untaught run for what the robot does."""
+    if config.state.path and state is None and not recording.repeats(config):
+        recording.warn(
+            f"only the node loads 'state.path'; to start from it here, give --load-state "
+            f"{config.state.path}"
+        )
 
 
 def check_output(output: Path | None, config: Config, *inputs: Path | None) -> None:

@@ -28,7 +28,12 @@ def replay(
     msg_dir: options.MsgDir = None,
 ) -> None:
     """Decide every instant of a recording, and compare the result with simpler ways."""
-    from mpdf_ros.cli._opening import check_output, config_for, open_recording
+    from mpdf_ros.cli._opening import (
+        check_output,
+        config_for,
+        open_recording,
+        warn_of_unloaded_state,
+    )
     from mpdf_ros.policy import load_policy
     from mpdf_ros.replay import run
     from mpdf_ros.replay.console import plain_console
@@ -40,6 +45,7 @@ def replay(
     config = config_for(recording, config_path, settings)
     check_output(out, config, path, config_path, truth, load_state, save_state, out_bag)
     check_output(save_state, config, path, config_path, truth, out_bag)
+    warn_of_unloaded_state(recording, config, load_state)
     live = recording.repeats(config)
     if live and load_state:
         raise InputError("--load-state: a journal starts from the state that it recorded")

@@ -55,7 +55,8 @@ def label(
     if is_table:
         write_table(out, moments)
     else:
-        write_page(out, recording, config, moments, show or ())
+        span = recording.span(config)
+        write_page(out, recording, config, moments, show or (), span.start_ns - span.skew_ns)
     how = "Fill in its labels" if is_table else "Open it in a browser, answer, save the CSV"
     print(f"{out} asks about {len(moments)} moments. {how}, and give that to 'mpdf teach --truth'.")
 

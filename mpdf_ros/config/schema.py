@@ -66,11 +66,12 @@ class SourceConfig(SeeingConfig):
     """How to ask this source for a better look, such as a larger model's. Unset, it is never
     asked."""
     max_age_ms: Milliseconds | None = None
-    """How long after its stamp an opinion may still vote. Unset, it is two of the source's periods,
-    plus the time by which its messages arrive later than the quickest source's: a 10 Hz lidar that
-    arrives 20 ms after the camera gets 2 x 100 + 20 = 220 ms. If all sources carry the same stamps,
-    it is 0.9 periods, so that an old frame never stands in for a missing one. The default is at
-    most 2 s. [More](decisions.md#how-long-an-opinion-holds)."""
+    """How much older than the instant being decided an opinion may be, by their stamps, and still
+    vote. Unset, it is two of the source's periods, plus the time by which its messages arrive later
+    than the least delayed source's: a 10 Hz lidar that arrives 20 ms after the camera gets
+    2 x 100 + 20 = 220 ms. If all sources carry the same stamps, it is 0.9 periods, so that an old
+    frame never stands in for a missing one. The default is at most 2 s.
+    [More](decisions.md#how-long-an-opinion-holds)."""
     silence: Label | None = None
     """The label that this source votes for while it publishes nothing. Set it to `clear` for a
     detector that publishes only when it finds something. Unset, a silent source does not vote."""

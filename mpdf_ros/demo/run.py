@@ -1,6 +1,7 @@
 """`mpdf demo`: record a drive with no truth, label and teach, and show a second drive."""
 
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -54,9 +55,10 @@ def run(folder: Path, first: World, second: World) -> None:
     write_truth(second, (record.case.stamp_ns for record in taught), folder / "truth.csv")
     _draw(console, second, untaught, taught)
     console.print(f"All the files are in {folder}. Open ask.html, or try:")
+    command = "mpdf" if shutil.which("mpdf") else f"{sys.executable} -m mpdf_ros"
     console.print(
-        f"  mpdf report {folder / 'second_bag'} --config {folder / 'config.yaml'} --no-learning "
-        f"--load-state {folder / 'robot.state'} --truth {folder / 'truth.csv'}",
+        f"  {command} report {folder / 'second_bag'} --config {folder / 'config.yaml'} "
+        f"--no-learning --load-state {folder / 'robot.state'} --truth {folder / 'truth.csv'}",
         soft_wrap=True,
     )
 

@@ -66,7 +66,8 @@ def stamped(topic, type_name, **fields):
 
 def test_the_config_for_a_real_recording_is_the_one_written_by_hand(data, tmp_path):
     out = tmp_path / "config.yaml"
-    assert "19921 messages" in mpdf("init", data / "terrain" / "bag", "--out", out)
+    said = mpdf("init", data / "terrain" / "bag", "--out", out)
+    assert "19921 messages" in said and "no 'safe_label'" in " ".join(said.split())
     assert (
         load_config(out).model_dump() == load_config(data / "terrain" / "config.yaml").model_dump()
     )

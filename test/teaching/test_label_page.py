@@ -314,10 +314,12 @@ def test_a_topic_that_cannot_be_shown_is_refused(topic, message, tmp_path):
 
 def test_a_journal_shows_only_the_sources_and_a_fast_one_is_thinned(visit, tmp_path):
     config, page = configured(), tmp_path / "ask.html"
-    journal = SimpleNamespace(path=tmp_path, bag=None, warn=pytest.fail)
+    warnings = []
+    journal = SimpleNamespace(path=tmp_path, bag=None, warn=warnings.append)
     moments = [moment(STAMPS[0], config, hz=200)]
-    write_page(page, journal, config, moments)
+    write_page(page, journal, config, moments, start_ns=STAMPS[0] - 12_500_000_000)
     shown = visit(SimpleNamespace(path=page))
+    assert "no image or scan" in warnings[0] and "at 12.5 s" in shown.inner_text("#about")
     assert not shown.is_visible("#seen")
     assert 100 < shown.locator("#sources rect").count() <= 151
     assert shown.locator("#sources svg").nth(1).locator("rect").count() == 1

@@ -55,7 +55,7 @@ def _headline(incident: Incident) -> str:
     if decision.status == "operator":
         return f"{at} the arbiter followed the operator, who said {decision.label}."
     if decision.status == "decided":
-        backing = "" if decision.verified else ", which too few outcomes back"
+        backing = "" if decision.verified else " (unverified)"
         confidence = percent(decision.confidence)
         return f"{at} the arbiter decided {decision.label}, at {confidence} confidence{backing}."
     why = {"unsure": f"its confidence of {detail}", "missing": f"it had no opinion from {detail}"}
@@ -87,7 +87,8 @@ def _opinions(incident: Incident) -> Iterator[str]:
 def _said(incident: Incident, channel: int) -> str:
     opinion, worth = incident.record.case.opinions[channel], incident.record.worth[channel]
     label = incident.config.labels[opinion.argmax()]
-    return f"{label} at {percent(opinion.max(), 0)}, which was worth {percent(worth, 0)}"
+    stated, earned = percent(opinion.max(), 0), percent(worth, 0)
+    return f"{label} at {stated}" + f", which was worth {earned}" * (earned != stated)
 
 
 def _rounds(incident: Incident) -> Iterator[str]:

@@ -86,7 +86,20 @@ def _judge(console: Console, bench: Bench, before: Sequence[History], best: Resu
     holds, verdict = _verdict(aim, new)
     say(console, verdict, heading=True)
     say_points(console, (f"{key}: {_shown(value)}" for key, value in best.changes.items()))
+    if warning := more_misses(aim, old, new):
+        say(console, warning, heading=True)
     return holds
+
+
+def more_misses(aim: Aim, old: Figures, new: Figures) -> str:
+    """A missed hazard is the worst error, and an aim that does not name it may trade it away."""
+    before, after = old.get("misses"), new.get("misses")
+    if "misses" in aim.names or not (before and after) or after.value <= before.value:
+        return ""
+    return (
+        f"Careful: it misses more hazards, {percent(after.value)} against {percent(before.value)}. "
+        "To limit that, add a clause such as 'misses under 2%' to the aim."
+    )
 
 
 def _check_measurable(aim: Aim, held_out: Sequence[History]) -> None:

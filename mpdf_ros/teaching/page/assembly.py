@@ -32,11 +32,20 @@ def write_page(
     config: Config,
     moments: Sequence[Moment],
     topics: Sequence[str] = (),
+    start_ns: int = 0,
 ) -> None:
-    """`topics` are the cameras and scans to show. If there are none, a few are chosen."""
+    """`topics` are the cameras and scans to show. If there are none, a few are chosen.
+
+    Times are shown from the stamp `start_ns`.
+    """
     if not moments:
         raise InputError(f"{recording.path} has no moment to ask about")
     views = _views(recording, config, moments, topics)
+    if not views:
+        recording.warn(
+            f"{recording.path} has no image or scan to show, so answer from your own notes or "
+            "video; the page gives each moment's time"
+        )
     question: dict[str, Any] = {
         "recording": recording.path.resolve().name,
         "labels": config.labels,
@@ -46,6 +55,7 @@ def write_page(
     question |= {
         # Which topics are shown is left out, so that answers outlive a change of `--show`.
         "id": hashlib.sha256(repr((recording.path.resolve(), question)).encode()).hexdigest(),
+        "seconds": [(moment.stamp_ns - start_ns) / 1e9 for moment in moments],
         "aroundMs": AROUND_NS // MS,
         "stepsMs": [offset_ns // MS for offset_ns in OFFSETS_NS],
         "reachMs": REACH_NS // MS,

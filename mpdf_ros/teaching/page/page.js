@@ -14,7 +14,8 @@ function show() {
   const open = answers.filter((answer) => answer === null).length;
   const summary = `${moments.length - skipped - open} labelled, ${skipped} skipped, ${open} to go`;
   byId("place").textContent = atEnd() ? "The end" : `Moment ${place + 1} of ${moments.length}`;
-  byId("about").textContent = `${question.recording} · ${summary}`;
+  const time = atEnd() ? "" : ` at ${question.seconds[place].toFixed(1)} s`;
+  byId("about").textContent = `${question.recording}${time} · ${summary}`;
   byId("summary").textContent = summary;
   byId("subject").textContent = hasSubjects && !atEnd() ? ` of “${moments[place].subject}”` : "";
   byId("moment").hidden = atEnd();

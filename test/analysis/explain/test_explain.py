@@ -37,9 +37,8 @@ def test_it_tells_who_said_what_and_who_refined(robot, history):
     assert f"the arbiter decided {truth}, at" in told
     for i, name in enumerate(history.config.sources):
         stated, worth = rows["stated"][row, i], rows["worth"][row, i]
-        said = (
-            f"{name} said {LABELS[robot.said[row, i]]} at {stated:.0%}, which was worth {worth:.0%}"
-        )
+        said = f"{name} said {LABELS[robot.said[row, i]]} at {stated:.0%}"
+        said += f", which was worth {worth:.0%}" * (f"{worth:.0%}" != f"{stated:.0%}")
         assert said in told
     assert f"Refined, it said {truth} at 98%" in told
     assert "honest refined; braggart and echo persisted" in told

@@ -4,10 +4,12 @@ import sys
 
 import pytest
 
+from mpdf_ros.analysis.estimates import Estimate
 from mpdf_ros.analysis.metrics import METRICS
 from mpdf_ros.analysis.tune.aim import parse_aim
 from mpdf_ros.analysis.tune.bench import Bench, count, split
 from mpdf_ros.analysis.tune.space import TO_ACT, build_space
+from mpdf_ros.analysis.tune.tuning import more_misses
 from mpdf_ros.config import load_config
 from mpdf_ros.core.events import Outcome
 from mpdf_ros.errors import InputError
@@ -32,6 +34,22 @@ def test_the_written_config_meets_the_aim_on_what_was_held_out(robot, history, t
     error = METRICS["error"].value(tuned.where(slice(420, None)))
     assert error < 0.15 < METRICS["error"].value(history.where(slice(420, None)))
     assert re.search(rf"error .*\) +{error:.1%} \(", result.stdout)
+
+
+def test_more_misses_are_named_unless_the_aim_limits_them():
+    few, many = ({"misses": Estimate(share, 0, 1, 100)} for share in (0.0, 0.045))
+    assert "4.5% against 0.0%" in more_misses(parse_aim("least compute"), few, many)
+    assert not more_misses(parse_aim("least compute"), many, few)
+    assert not more_misses(parse_aim("misses under 5%, least compute"), few, many)
+
+
+def test_a_state_that_only_the_node_would_load_is_named(brief_robot):
+    for command in "replay", "audit":
+        assert (
+            "give --load-state a.state"
+            in brief_robot.mpdf(command, "--set", "state.path=a.state").output
+        )
+        assert "--load-state" not in brief_robot.mpdf(command).output
 
 
 def test_trials_never_see_what_is_held_out(brief_robot):
