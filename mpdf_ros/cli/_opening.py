@@ -1,13 +1,16 @@
 """From a command's arguments to what it works on. Import it inside the command: it is slow."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from mpdf_ros.analysis.playback import Playback
 from mpdf_ros.config import Config, load_config, parse_overrides, with_changes
 from mpdf_ros.errors import InputError
 from mpdf_ros.replay.console import progress, warn
 from mpdf_ros.replay.recording import Recording
 from mpdf_ros.storage.atomic import refuse_overwriting
+
+if TYPE_CHECKING:
+    from mpdf_ros.analysis.playback import Playback
 
 
 def open_recording(
@@ -36,7 +39,9 @@ def open_playback(
     msg_dir: Path | None,
     state: Path | None,
     learning: bool,
-) -> Playback:
+) -> "Playback":
+    from mpdf_ros.analysis.playback import Playback  # it brings scipy, which replay does without
+
     recording = open_recording(path, truth, distro, msg_dir)
     config = config_for(recording, config_path, settings)
     warn_of_unloaded_state(recording, config, state)

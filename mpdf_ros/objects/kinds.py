@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from scipy.spatial.transform import Rotation
+import numpy as np
 
 from mpdf_ros.adapters.classes import ClassMap
 from mpdf_ros.adapters.detections import (
@@ -18,7 +18,9 @@ from mpdf_ros.adapters.detections import (
 from mpdf_ros.adapters.paths import FieldPath, NoSuchElement, as_numbers
 from mpdf_ros.adapters.reading import BadMessage, refuse_too_many
 from mpdf_ros.config.objects import SeeingConfig
+from mpdf_ros.core.arrays import Floats
 from mpdf_ros.core.events import Detail
+from mpdf_ros.core.frames import matrix
 
 AUTOWARE_CLASSES = (
     *("unknown", "car", "truck", "bus", "trailer", "motorcycle", "bicycle", "pedestrian"),
@@ -99,7 +101,7 @@ class Autoware(Kind):
         velocity: Numbers = ()
         if getattr(motion, "has_twist", True):  # it is along the object's own axes
             own = _xyz(motion.twist_with_covariance.twist.linear)
-            velocity = tuple(turn_of(pose[3:]).apply(own).tolist())
+            velocity = tuple((turn_of(pose[3:]) @ np.array(own)).tolist())
         heading = _named(AUTOWARE_HEADINGS, motion.orientation_availability, "orientation")
         detail = Detail(_finite(velocity), name, outline, heading)
         return Place(None, _solid(pose, size, self.section), detail)
@@ -208,9 +210,10 @@ def has_preset(type_name: str) -> bool:
     return _preset_key(type_name) in _PRESETS
 
 
-def turn_of(quaternion: Sequence[float]) -> Rotation:
-    """One that was left at zero, or is broken, means none."""
-    return Rotation.from_quat(quaternion if 1e-6 < math.hypot(*quaternion) < 1e6 else NO_TURN)
+def turn_of(quaternion: Sequence[float]) -> Floats:
+    """Its 3 by 3 matrix. One that was left at zero, or is broken, means none."""
+    sound = 1e-6 < math.hypot(*quaternion) < 1e6
+    return matrix((0, 0, 0), quaternion if sound else NO_TURN)[:3, :3]
 
 
 def _preset_key(type_name: str) -> tuple[str, str]:

@@ -115,7 +115,7 @@ def _autoware_numbers(config: Config) -> dict[str, int]:
 
 def _autoware(found: FusedObject, pose: tuple[float, ...], number: int) -> Fields:
     solid, outline = _solid(pose), found.outline
-    own = turn_of(pose[6:]).apply(found.velocity, inverse=True).tolist() if found.velocity else ()
+    own = (turn_of(pose[6:]).T @ found.velocity).tolist() if found.velocity else ()
     corners = [{"x": x, "y": y} for x, y in zip(outline[::2], outline[1::2], strict=True)]
     return {
         "existence_probability": found.confidence,

@@ -13,7 +13,7 @@ from mpdf_ros.core.record import Action
 from mpdf_ros.core.subject import MOST_SUBJECTS
 from mpdf_ros.core.views import FEATURE_COUNTS, FEATURE_VERSION, FEATURES
 from mpdf_ros.errors import InputError
-from mpdf_ros.inference import Feed, Model
+from mpdf_ros.inference import PROVIDERS, Feed, Model
 
 VERSION_KEY = "mpdf_feature_version"
 INPUT, OUTPUT = "views", "scores"
@@ -56,6 +56,8 @@ class OnnxPolicy:
             )
         self.version = int(version)
         self._takes_batches = len(session.get_inputs()[0].shape) == 3
-        for cases, agents in (1, 1), (MOST_SUBJECTS, MAX_SOURCES):
+        # Only TensorRT must see the largest batch. Any provider would keep its memory for good.
+        most = MOST_SUBJECTS if PROVIDERS["tensorrt"] in session.get_providers() else 2
+        for cases, agents in (1, 1), (most, MAX_SOURCES):
             batch = np.full((cases, agents, FEATURE_COUNTS[self.version]), 0.5, np.float32)
             yield {INPUT: batch if self._takes_batches else batch[0]}

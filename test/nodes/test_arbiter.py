@@ -2,6 +2,7 @@
 
 import math
 import signal
+from pathlib import Path
 
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -47,6 +48,15 @@ def test_it_decides_in_a_namespace_from_reliable_and_best_effort_sources(graph, 
     wait_until(
         late.get_subscription_count, "a best-effort publisher to be heard on a reliable topic"
     )
+
+
+def test_a_node_without_objects_does_not_spend_memory_on_scipy(graph, robot):
+    robot.say(a="clear", b="clear")
+    robot.start()
+    robot.decides(label="clear")
+    mapped = Path(f"/proc/{graph.processes[0].popen.pid}/maps").read_text()
+    assert "/numpy/" in mapped
+    assert "/scipy/" not in mapped
 
 
 def test_each_subject_of_a_list_gets_its_own_decisions(graph, robot):
