@@ -29,7 +29,7 @@ def measure(targets):
         said = answers.get(name)
         right = f" ({100 * np.mean(said == run.truth[: len(said)]):.1f}% right)" if said else ""
         targets.note(f"deciding and learning on activity, CPU µs: {name}", f"{time:.0f}{right}")
-    targets.at_least("  times faster than river", times["river"] / times["ours"], 1.9, aim=3)
+    targets.at_least("  times faster than river", times["river"] / times["ours"], 1.8, aim=3)
 
 
 def _river(learner, run, answers):

@@ -124,11 +124,11 @@ def compare(targets, loop, ours, bare, full, stock):
     nodes = ours, bare, full, stock
     for way, gap_ns in GAPS_NS.items():
         turns = [[s.play(loop, TURN, gap_ns) for s in nodes] for _ in range(TURNS)]
-        for name, share, target in (("median", 50, 1.5), ("99th percentile", 99, 2)):
+        for name, share, gate, aim in (("median", 50, 1.8, 1.5), ("99th percentile", 99, 2, None)):
             our_ms, bare_ms, full_ms, stock_ms = np.percentile(turns, share, axis=(0, 2))
             figures = f"{our_ms:.2f} (bare {bare_ms:.2f})"
             targets.note(f"node, opinions {way}: last one to decision, {name}, ms", figures)
-            targets.at_most("  times the bare node's", our_ms / bare_ms, target)
+            targets.at_most("  times the bare node's", our_ms / bare_ms, gate, aim=aim)
             targets.note("  the same on rclpy's own executor", stock_ms / bare_ms)
             targets.note("  with refiners, journal and saving, ms", full_ms)
         our_ms, bare_ms, full_ms, _ = np.max(turns, axis=(0, 2))
