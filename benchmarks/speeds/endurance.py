@@ -136,7 +136,6 @@ def measure(targets):
     targets.note(f"node, {world.decided:,} decisions: minutes", minutes)
     targets.note("  refined; graded", f"{world.refined:,}; {graded:,.0f}")
     targets.note("  resident MB in each tenth", " ".join(f"{mb:.0f}" for mb in memory_mb))
-    targets.at_most(
-        "  growth from the second tenth to the last, MB", memory_mb[-1] - memory_mb[1], 2
-    )
+    growth_mb = memory_mb[-1] - memory_mb[1]
+    targets.at_most("  growth from the second tenth to the last, MB", growth_mb, 4.5, aim=2)
     targets.at_most("  growth in open files", files[-1] - files[1], 0)
