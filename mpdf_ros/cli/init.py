@@ -88,7 +88,7 @@ def init(
     for ranger in rangers:
         if ranger.remark and ranger.surveys[0] in roles.sources:
             warn(f"{ranger.surveys[0].name}: {ranger.remark}")
-    if roles.sources and not lights and "# safe_label: LABEL" in draft.text():
+    if roles.sources and not (lights or roles.objects or roles.safe_label):
         console.print(
             "No label looks like a stop, so it set no 'safe_label'. Set one if some answer is "
             "safer than the rest; without it, an abstention has no label."

@@ -43,6 +43,10 @@ def label(
         raise InputError(f"--out {out} must end in .html or .csv")
     recording = open_recording(path, None, distro, msg_dir)
     config = config_for(recording, config_path, settings)
+    if config.objects:
+        raise InputError(
+            "'mpdf label' cannot ask for boxes; give 'mpdf teach' frames from your labelling tool"
+        )
     fleet.refuse_unteachable("label", config)
     check_output(out, config, path, config_path, *(truths or ()))
     is_table = out.suffix.lower() == ".csv"

@@ -24,10 +24,6 @@ Result = TypeVar("Result")
 
 
 def refuse_unteachable(command: str, config: Config) -> None:
-    if config.objects and command == "label":
-        raise InputError(
-            "'mpdf label' cannot ask for boxes; give 'mpdf teach' frames from your labelling tool"
-        )
     if config.vote.method != "learned":
         raise InputError(f"'mpdf {command}' needs 'vote.method: learned'")
     if not config.objects and len(config.labels) > MOST_FITTED_LABELS:

@@ -64,9 +64,13 @@ def teach(config: Config, recordings: Sequence[Recording]) -> tuple[ObjectArbite
     first.voting[:, arbiter.fusion.track_channel] = False
     weights[:] = Fit(first, weights.shape).best()
     second = gathered()
-    taught, fit = _unseen(second, weights.shape).mean(), Fit(second, weights.shape)
-    weights[:] = fit.best() if taught < untaught else 0
-    arrays["worth.curvature"].values[:] = fit.curvature(weights) if taught < untaught else 0
+    taught = _unseen(second, weights.shape).mean()
+    if taught < untaught:
+        fit = Fit(second, weights.shape)
+        weights[:] = fit.best()
+        arrays["worth.curvature"].values[:] = fit.curvature(weights)
+    else:
+        weights[:] = 0
     found = np.bincount(second.labels[second.right], None, len(arbiter.fusion.labels))
     return arbiter, Findings(frames, found.tolist(), untaught, taught)
 
