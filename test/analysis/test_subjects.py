@@ -15,6 +15,7 @@ from mpdf_ros.errors import InputError
 from mpdf_ros.storage.journal import JournalWriter
 from support.bags.planted_robot import MS, mpdf
 from support.bags.planted_site import COLOURS, LIGHTS
+from support.journals import journalled
 
 
 @pytest.fixture(scope="module")
@@ -68,10 +69,7 @@ def test_explain_repeats_a_journal_for_one_subject(junction, tmp_path):
     playback = junction.playback()
     arbiter, journal = playback.new_arbiter(), JournalWriter(tmp_path, 10**8, pytest.fail)
     for now_ns, event in list(playback.events())[:40]:
-        journal.keep_up(arbiter, now_ns)
-        journal.record(now_ns, event)
-        for effect in arbiter.handle(event, now_ns):
-            journal.record(now_ns, effect)
+        journalled(journal, arbiter, now_ns, event)
     journal.close()
     told = mpdf("explain", tmp_path, "--at", "0.5", "--subject", "east").stdout
     assert "on 'east', the arbiter decided amber" in told and "exactly what the node" in told

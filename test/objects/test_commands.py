@@ -7,12 +7,10 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
 from mpdf_ros.analysis.history import Chronicle
 from mpdf_ros.analysis.objects.simple_fusion import fuse
 from mpdf_ros.analysis.report import pictures
-from mpdf_ros.cli import build_app
 from mpdf_ros.config import load_config
 from mpdf_ros.core.driving import drive
 from mpdf_ros.errors import InputError
@@ -24,7 +22,9 @@ from mpdf_ros.replay.bag_writer import build
 from mpdf_ros.replay.message_types import known_types
 from mpdf_ros.replay.object_scores import hits
 from mpdf_ros.storage.journal import JournalWriter, open_journal
+from support.bags import planted_robot
 from support.browser import Report, overlap
+from support.journals import journalled
 from support.street import (
     CAMERA,
     CAR,
@@ -45,7 +45,7 @@ LOOKS = "all => all.map(one => getComputedStyle(one)).map(s => `${s.stroke} ${s.
 
 
 def mpdf(*arguments):
-    return CliRunner().invoke(build_app(), list(map(str, arguments)), catch_exceptions=False).output
+    return planted_robot.mpdf(*arguments).output
 
 
 @pytest.fixture(scope="module")
@@ -236,10 +236,7 @@ def test_a_journal_repeats_the_frames_exactly(tmp_path):
     list(drive(arbiter, stream[:61], live=True))
     journal = JournalWriter(tmp_path, 10**8, pytest.fail)
     for now_ns, event in stream[61:]:
-        journal.keep_up(arbiter, now_ns)
-        journal.record(now_ns, event)
-        for effect in arbiter.handle(event, now_ns):
-            journal.record(now_ns, effect)
+        journalled(journal, arbiter, now_ns, event)
     journal.close()
     (segment,) = open_journal(tmp_path, pytest.fail)
     again = drive(segment.restore(policy), segment.events(), live=True)

@@ -24,6 +24,7 @@ from support.bags.rigs import (
     rig,
     zed,
 )
+from support.journals import journalled
 from support.street import CAR, PERSON, Thing, tf_message
 
 AHEAD, BEHIND, BESIDE = Thing(PERSON, 8, 0), Thing(PERSON, -8, 0), Thing(CAR, 0, 10)
@@ -229,11 +230,7 @@ def test_a_journal_that_begins_in_mid_drive_repeats_its_frames(tmp_path):
     assert arbiter.fusion.scenery.asked_about
     journal = JournalWriter(tmp_path / "journal", 10**8, pytest.fail)
     for now_ns, event in stream[cut:]:
-        journal.keep_up(arbiter, now_ns)
-        journal.record(now_ns, event)
-        for effect in arbiter.handle(event, now_ns):
-            if isinstance(effect, FrameDecision):
-                journal.record(now_ns, effect)
+        journalled(journal, arbiter, now_ns, event)
     journal.close()
     (segment,) = open_journal(tmp_path / "journal", pytest.fail)
     moving = [e for _, e in stream[cut:] if isinstance(e, MovingTransform | Detections)]

@@ -26,6 +26,7 @@ from mpdf_ros.storage.journal import (
 )
 from mpdf_ros.training.simulator import Run, with_fault
 from support.bags import lights
+from support.journals import journalled
 from support.opinions import world
 from support.paths import ROOT
 from support.scenario import Scene
@@ -65,13 +66,7 @@ def write(folder, instants, max_bytes=10**9, warn=pytest.fail):
     arbiter, journal = Arbiter(CONFIG, POLICY), JournalWriter(folder, max_bytes, warn)
     decisions = []
     for count, (now, event) in enumerate(stream(instants)):
-        journal.keep_up(arbiter, now)
-        journal.record(now, event)
-        for effect in arbiter.handle(event, now):
-            if isinstance(effect, Decision):
-                journal.record(now, effect)
-                decisions.append(effect)
-        arbiter.reflect()
+        decisions += journalled(journal, arbiter, now, event)
         while count % 37 == 0 and journal._queue:  # a robot is slower than its disk
             time.sleep(0.001)
     journal.close()

@@ -5,15 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
-from typer.testing import CliRunner
 
-from mpdf_ros.cli import build_app
 from mpdf_ros.errors import InputError
 from mpdf_ros.objects import make_arbiter
 from mpdf_ros.policy import load_policy
 from mpdf_ros.storage import state
 from mpdf_ros.teaching.objects import fitting
 from mpdf_ros.teaching.objects.examples import Examples
+from support.bags import planted_robot
 from support.street import CAR, LABELS, Run, configure, record, street, timed
 
 FRAMES, EVERY = 150, 6
@@ -23,7 +22,7 @@ LABELLED = [event for event in EVENTS if event.key == "outcomes"][::EVERY]
 
 
 def mpdf(*arguments):
-    return CliRunner().invoke(build_app(), list(map(str, arguments)), catch_exceptions=False).output
+    return planted_robot.mpdf(*arguments).output
 
 
 def table(path, frames):

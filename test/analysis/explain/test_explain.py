@@ -10,10 +10,10 @@ from mpdf_ros.analysis.explain import Moment, find_incident, parse_moment, tell
 from mpdf_ros.analysis.explain.what_if import WhatIf
 from mpdf_ros.config import config_hash, with_changes
 from mpdf_ros.core import events
-from mpdf_ros.core.effects import Decision
 from mpdf_ros.errors import InputError
 from mpdf_ros.storage.journal import JournalWriter, open_journal, writer
 from support.bags.planted_robot import LABELS, MS, START_NS, mpdf
+from support.journals import journalled
 
 RETUNE = {"abstention.min_confidence": 0.6}
 
@@ -119,12 +119,7 @@ def journal(robot, tmp_path, monkeypatch):
     arbiter, journal = playback.new_arbiter(), JournalWriter(tmp_path, 120_000, pytest.fail)
     for count, (now, event) in enumerate(list(playback.events())[:1500]):
         for entry in [events.Retune(RETUNE)] * (count == 1450) + [event]:
-            journal.keep_up(arbiter, now)
-            journal.record(now, entry)
-            for effect in arbiter.handle(entry, now):
-                if isinstance(effect, Decision):
-                    journal.record(now, effect)
-            arbiter.reflect()
+            journalled(journal, arbiter, now, entry)
         if count % 10 == 0:
             time.sleep(0.003)  # a robot is slower than its disk
     journal.close()

@@ -9,13 +9,12 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
-from typer.testing import CliRunner
 
-from mpdf_ros.cli import build_app
 from mpdf_ros.core.events import StaticTransform
 from mpdf_ros.objects.outputs import AUTOWARE
 from mpdf_ros.replay.bag_writer import write_bag
 from mpdf_ros.replay.bags import open_bag
+from support.bags import planted_robot
 from support.street import (
     CAMERA,
     CAR,
@@ -182,8 +181,7 @@ def blobs(ms, things):
 
 
 def mpdf(*arguments):
-    result = CliRunner().invoke(build_app(), list(map(str, arguments)), catch_exceptions=False)
-    return " ".join(result.output.split())
+    return " ".join(planted_robot.mpdf(*arguments).output.split())
 
 
 def record(folder, messages):
